@@ -1,0 +1,34 @@
+"""Time each feature beside its peer: python -m benchmarks [PART ...] [--input NAME]."""
+
+import argparse
+import os
+
+os.environ["TQDM_DISABLE"] = "1"
+
+import torch
+
+import tilm
+from benchmarks import core, inputs, timing
+
+ON_EACH_INPUT = {"models": core.models, "scores": core.scores, "topics": core.topics}
+ONCE = {"parity": core.parity}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("parts", nargs="*", help=f"any of {', '.join([*ON_EACH_INPUT, *ONCE])}")
+parser.add_argument("--input", help="small, news or large")
+arguments = parser.parse_args()
+parts = arguments.parts or [*ON_EACH_INPUT, *ONCE]
+
+threads = torch.get_num_threads()
+print(f"torch {torch.__version__} on {core.DEVICE}, {threads} threads, bfloat16: {core.BFLOAT16}")
+# Imports are timed in rows of their own, so neither side pays for them here.
+torch.optim.Adam([torch.zeros(1)])
+tilm.train(tilm.load_stream("www").until(2002), epochs=1)
+timing.header()
+for name, stream in inputs.streams():
+    for part in parts:
+        if part in ON_EACH_INPUT and arguments.input in (None, name):
+            ON_EACH_INPUT[part](name, stream)
+for part in parts:
+    if part not in ON_EACH_INPUT:
+        ONCE[part]()

@@ -1,0 +1,86 @@
+"""Time ours and a peer in turn, and print one row of the table."""
+
+import statistics
+import threading
+import time
+
+import psutil
+import torch
+
+
+def _resident():
+    me = psutil.Process()
+    total = 0
+    for process in (me, *me.children(recursive=True)):
+        try:
+            total += process.memory_info().rss
+        except psutil.NoSuchProcess:
+            continue
+    return total
+
+
+def measure(work):
+    """(seconds, peak megabytes of this process and its children, result)."""
+    peak, done = [_resident()], threading.Event()
+
+    def watch():
+        while not done.wait(0.25):
+            peak.append(_resident())
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        start = time.perf_counter()
+        result = work()
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+        seconds = time.perf_counter() - start
+    finally:
+        done.set()
+        watcher.join()
+    return seconds, max(*peak, _resident()) / 2**20, result
+
+
+def header():
+    print("| work | input | tilm | peer | ratio | target | peak MB, tilm / peer | check |")
+    print("|---|---|--:|--:|--:|--:|--:|---|")
+
+
+def _time(seconds):
+    return f"{seconds * 1000:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+
+
+def race(work, name, ours, peer, target, rounds=1, peer_share=1.0, check=None, repeats=1):
+    """The median of `rounds` alternating runs. A slow peer may do only `peer_share` of the job."""
+    runs = [
+        (measure(lambda: [ours() for _ in range(repeats)].pop()), measure(peer))
+        for _ in range(rounds)
+    ]
+    mine = statistics.median(run[0][0] for run in runs) / repeats
+    theirs = statistics.median(run[1][0] for run in runs) / peer_share
+    notes = [check(runs[0][0][2], runs[0][1][2])] if check else []
+    if peer_share < 1:
+        notes.append(f"peer timed on {peer_share:.0%}")
+    memory = f"{runs[0][0][1]:,.0f} / {runs[0][1][1]:,.0f}"
+    row(
+        work,
+        name,
+        _time(mine),
+        _time(theirs),
+        f"{theirs / mine:,.1f}x",
+        target,
+        memory,
+        "; ".join(notes),
+    )
+    return mine, runs[0][0][2]
+
+
+def alone(work, name, ours, target, rounds=1, note=""):
+    runs = [measure(ours) for _ in range(rounds)]
+    seconds = statistics.median(run[0] for run in runs)
+    row(work, name, _time(seconds), "", "", target, f"{max(run[1] for run in runs):,.0f}", note)
+    return runs[0][2]
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)

@@ -1,0 +1,3 @@
+from tilm.cli import main
+
+raise SystemExit(main())

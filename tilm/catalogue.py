@@ -1,0 +1,86 @@
+"""`train` and `load_model`: every model by name."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from tilm.errors import TilmError, check_choice, check_seed, check_whole
+from tilm.models.base import Model, Settings, Streams
+from tilm.models.conditioning import CONDITIONINGS, GeneratorFactory
+from tilm.models.counting import Bigram, Replay
+from tilm.models.devices import pick_device
+from tilm.models.generators import InfluenceGenerator
+from tilm.models.neural import NeuralModel
+from tilm.models.storage import read_model
+from tilm.models.training import fit, fit_history
+from tilm.stop_words import StopWords
+from tilm.streams import Stream, check_stream, check_streams
+from tilm.topics import MAX_TOPICS
+
+COUNTING: dict[str, Callable[[Stream, Settings], Model]] = {"replay": Replay, "bigram": Bigram}
+MODELS = (*COUNTING, *CONDITIONINGS)
+MAX_EPOCHS, MAX_WINDOW, MAX_INFLUENCE_SIZE = 10_000, 1_000, 4_096
+
+
+def train(
+    stream: Stream,
+    model: str = "tilm",
+    influence: Streams | None = None,
+    *,
+    topics: int = 15,
+    window: int = 3,
+    influence_size: int = 15,
+    influence_generator: GeneratorFactory = InfluenceGenerator,
+    standardise: bool = True,
+    epochs: int | None = None,
+    min_count: int = 2,
+    stop_words: StopWords = None,
+    seed: int = 0,
+    device: str | None = None,
+    on_epoch: Callable[[Model, int], None] | None = None,
+) -> Model:
+    """Fit a model to a stream. The defaults are the paper's settings; docs/api.md has them all.
+
+    `influence` is the stream itself by default, and is never read past the stream's last period.
+    Without `epochs`, a trial on all periods but the last chooses the number.
+    """
+    stream = check_stream("stream", stream)
+    sources = check_streams(
+        "influence", stream if influence is None else influence, stream.calendar
+    )
+    if not isinstance(standardise, bool):
+        raise TilmError(f"standardise is {standardise!r}; give True or False.")
+    settings = Settings(
+        model=check_choice("model", model, MODELS),
+        topics=check_whole("topics", topics, 2, MAX_TOPICS),
+        window=check_whole("window", window, 1, MAX_WINDOW),
+        influence_size=check_whole("influence_size", influence_size, 1, MAX_INFLUENCE_SIZE),
+        standardise=standardise,
+        epochs=None if epochs is None else check_whole("epochs", epochs, 1, MAX_EPOCHS),
+        min_count=check_whole("min_count", min_count, 1, 10**6),
+        seed=check_seed(seed),
+    )
+    picked = pick_device(device)
+    if settings.model in COUNTING:
+        return COUNTING[settings.model](stream, settings)
+
+    def untrained(texts: Stream) -> NeuralModel:
+        extractor = None
+        if CONDITIONINGS[settings.model].context == "topic history":
+            extractor = fit_history(texts, sources, settings, stop_words)
+        return NeuralModel(texts, settings, extractor, influence_generator, picked)
+
+    return fit(untrained, stream, settings, picked, on_epoch)
+
+
+def load_model(
+    folder: str | Path,
+    device: str | None = None,
+    influence_generator: GeneratorFactory = InfluenceGenerator,
+) -> Model:
+    """Open a model that `save` wrote."""
+    saved, arrays = read_model(folder)
+    stream, settings = Stream.from_json(saved["stream"]), Settings(**saved["settings"])
+    picked = pick_device(device)
+    if settings.model in COUNTING:
+        return COUNTING[settings.model](stream, settings)
+    return NeuralModel.from_state(stream, settings, saved, arrays, influence_generator, picked)

@@ -1,0 +1,167 @@
+"""Algorithm 2: time-aware BLEU and ROUGE, and the share of samples that are copies."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import count, repeat
+
+import numpy as np
+from rapidfuzz.distance import LCSseq
+from rapidfuzz.process import cdist
+from scipy import sparse
+
+from tilm.errors import TilmError, check_choice, check_texts, check_whole
+from tilm.text import END_OF_TEXT, Encoded, tokenize, tokenize_run
+
+TIE = 1e-12
+PAIRS_AT_ONCE = 2_000_000
+SMOOTHINGS = ("method1", "none", "skip")
+ABSENT = 0  # the number of every reference word that no sample has
+
+# (samples, references) -> the score of every pair
+PairScores = Callable[[Encoded, Encoded], np.ndarray]
+
+
+def time_aware_bleu(
+    samples: Iterable[str], references: Iterable[str], order: int = 4, smoothing: str = "method1"
+) -> float:
+    """Algorithm 2 with BLEU-`order`, for the samples and real texts of one period.
+
+    An n-gram order with no match counts as 0.1 matches ("method1", as in NLTK), makes the score
+    zero ("none"), or is left out with all higher orders ("skip", as in NLTK up to 3.2.5).
+    """
+    order, smoothing = (
+        check_whole("order", order, 1, 4),
+        check_choice("smoothing", smoothing, SMOOTHINGS),
+    )
+    return float(
+        matched_scores(samples, references, partial(bleu, order=order, smoothing=smoothing)).mean()
+    )
+
+
+def time_aware_rouge(
+    samples: Iterable[str], references: Iterable[str], variant: str | int = "L"
+) -> float:
+    """Algorithm 2 with the F1 of ROUGE-1, ROUGE-2 or ROUGE-L."""
+    variant = check_choice("variant", str(variant), ("1", "2", "l"))
+    scores = rouge_l if variant == "l" else partial(rouge_n, order=int(variant))
+    return float(matched_scores(samples, references, scores).mean())
+
+
+def copied(samples: Iterable[str], texts: Iterable[str]) -> np.ndarray:
+    """For each sample, whether it is one of `texts` word for word."""
+    known = {tuple(tokenize(text)) for text in check_texts("texts", texts)}
+    return np.array([tuple(tokenize(text)) in known for text in _some("samples", samples)])
+
+
+def copy_share(samples: Iterable[str], texts: Iterable[str]) -> float:
+    """The share of samples that are one of `texts` word for word."""
+    return float(copied(samples, texts).mean())
+
+
+def matched_scores(
+    samples: Iterable[str], references: Iterable[str], scores: PairScores
+) -> np.ndarray:
+    """Each sample in turn takes the first best unused reference. Once all are used, all return."""
+    used: set[int] = set()
+    taken = []
+    for block in pair_scores(samples, references, scores):
+        for row, choice in zip(block, _first_best(block).tolist(), strict=True):
+            if len(used) == len(row):
+                used.clear()
+            if choice in used:
+                row[np.fromiter(used, np.int64, len(used))] = -1
+                choice = int(_first_best(row))
+            used.add(choice)
+            taken.append(row[choice])
+    return np.array(taken)
+
+
+def _first_best(scores: np.ndarray) -> np.ndarray:
+    return (scores >= scores.max(axis=-1, keepdims=True) * (1 - TIE)).argmax(axis=-1)
+
+
+def pair_scores(
+    samples: Iterable[str], references: Iterable[str], scores: PairScores
+) -> Iterator[np.ndarray]:
+    """The (samples, references) table of scores, a block of rows at a time."""
+    written, real = _some("samples", samples), _some("references", references)
+    rows, real_words = max(1, PAIRS_AT_ONCE // len(real)), tokenize_run(real)
+    for start in range(0, len(written), rows):
+        words = tokenize_run(written[start : start + rows])
+        index = dict(zip(dict.fromkeys(words), count(ABSENT + 1))) | {END_OF_TEXT: -1}
+        yield scores(_encoded(words, index), _encoded(real_words, index))
+
+
+def _encoded(words: list[bytes], index: dict[bytes, int]) -> Encoded:
+    numbers = np.fromiter(map(index.get, words, repeat(ABSENT)), np.int64, len(words))
+    ends = np.flatnonzero(numbers < 0)
+    return Encoded(numbers[numbers >= 0], np.diff(ends, prepend=-1) - 1)
+
+
+def _some(name: str, texts: Iterable[str]) -> list[str]:
+    if not (listed := check_texts(name, texts)):
+        raise TilmError(f"{name} is empty; give at least one text.")
+    return listed
+
+
+def bleu(samples: Encoded, references: Encoded, order: int, smoothing: str) -> np.ndarray:
+    lengths = samples.lengths[:, None]
+    log_score = np.minimum(1 - references.lengths / np.maximum(lengths, 1), 0)  # brevity penalty
+    for n, matches in enumerate(_ngram_matches(samples, references, order), start=1):
+        ngrams = np.maximum(lengths - n + 1, 1)
+        no_match = {"method1": 0.1 / ngrams, "none": sys.float_info.min, "skip": 1.0}[smoothing]
+        log_score += np.log(np.where(matches > 0, matches / ngrams, no_match)) / order
+        if n == 1:
+            log_score[matches == 0] = -np.inf
+    return np.exp(log_score)
+
+
+def rouge_n(samples: Encoded, references: Encoded, order: int) -> np.ndarray:
+    *_, matches = _ngram_matches(samples, references, order)
+    ngrams = (np.maximum(texts.lengths - order + 1, 0) for texts in (samples, references))
+    return _f1(matches, *ngrams)
+
+
+def rouge_l(samples: Encoded, references: Encoded) -> np.ndarray:
+    common = cdist(_as_strings(samples), _as_strings(references), scorer=LCSseq.similarity)
+    return _f1(common, samples.lengths, references.lengths)
+
+
+def _f1(matches: np.ndarray, sample_sizes: np.ndarray, reference_sizes: np.ndarray) -> np.ndarray:
+    return matches / (np.maximum(sample_sizes, 1)[:, None] / 2 + reference_sizes / 2)
+
+
+def _as_strings(texts: Encoded) -> list[str]:
+    """One character for each word, which is what rapidfuzz compares fastest."""
+    joined = texts.words.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    ends = texts.lengths.cumsum().tolist()
+    return [joined[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _ngram_matches(samples: Encoded, references: Encoded, order: int) -> Iterator[np.ndarray]:
+    """For n = 1 to `order`, the clipped n-gram matches of every pair: (samples, references)."""
+    rows = len(samples.lengths)
+    both = Encoded(
+        np.append(samples.words, references.words), np.append(samples.lengths, references.lengths)
+    )
+    words, text = both.targets, np.repeat(np.arange(len(both.lengths)), both.lengths + 1)
+    ends = np.flatnonzero(words != ABSENT)  # end markers share that number: no n-gram spans texts
+    ngram = words[ends]
+    for _ in range(order):
+        # "the" twice in a text becomes (the, 1st) and (the, 2nd): a plain product then clips.
+        by_ngram = np.argsort(ngram, kind="stable")
+        ends, ngram, owner = ends[by_ngram], ngram[by_ngram], text[ends[by_ngram]]
+        steps = np.arange(len(ends))
+        new_ngram = np.diff(ngram, prepend=-1) != 0
+        new_text = new_ngram | (np.diff(owner, prepend=-1) != 0)
+        ngram = np.maximum.accumulate(steps * new_ngram)
+        column = ngram + steps - np.maximum.accumulate(steps * new_text)
+        has = sparse.csr_array(
+            (np.ones(len(ends), np.int32), (owner, column)),
+            shape=(len(both.lengths), len(ends) + 1),
+        )
+        yield (has[:rows] @ has[rows:].T).toarray()
+        longer = words[ends + 1] != ABSENT
+        ends = ends[longer] + 1
+        ngram = ngram[longer] << 32 | words[ends]

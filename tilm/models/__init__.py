@@ -1,0 +1,1 @@
+"""The paper's models. Read `generators`, then `conditioning`, `training` and `sampling`."""

@@ -1,0 +1,218 @@
+"""The interface that every model shares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from tilm.errors import TilmError, check_number, check_seed, check_whole
+from tilm.models.sampling import NextLogits, write_texts
+from tilm.models.storage import write_model
+from tilm.streams import Stream, check_stream, check_streams
+from tilm.text import SPECIAL_WORDS, UNKNOWN, Encoded, Vocabulary, detokenize, tokenize
+
+MAX_SAMPLES, MAX_VOCABULARY = 1_000_000, 250_000
+SCORING_MIN_COUNT = 2
+LOGITS_PER_STEP = 6_000_000
+
+Streams = Stream | Sequence[Stream]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What `train` was asked for. The defaults are in `train`."""
+
+    model: str
+    topics: int
+    window: int
+    influence_size: int
+    standardise: bool
+    epochs: int | None
+    min_count: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Request:
+    """A checked call of `sample`."""
+
+    period: int
+    n: int
+    rng: np.random.Generator
+    temperature: float
+    top_p: float
+    prefix: list[str]
+    observed: list[Stream]
+
+
+class Model(ABC):
+    """Writes texts for a period, and scores real ones."""
+
+    def __init__(self, stream: Stream, settings: Settings) -> None:
+        self.stream, self.settings = stream, settings
+
+    @property
+    def name(self) -> str:
+        return self.settings.model
+
+    def sample(
+        self,
+        period: Any,
+        n: int = 10,
+        seed: int = 0,
+        *,
+        temperature: float = 1.0,
+        top_p: float = 1.0,
+        prefix: str = "",
+        history: Streams | None = None,
+        stream: str | None = None,
+    ) -> list[str]:
+        """Write `n` texts for `period`. The same arguments give the same texts."""
+        if not isinstance(prefix, str):
+            raise TilmError(f"prefix is {prefix!r}; give the first words as one string.")
+        request = Request(
+            period=self.stream.calendar.number(period),
+            n=check_whole("n", n, 1, MAX_SAMPLES),
+            rng=np.random.default_rng(check_seed(seed)),
+            temperature=check_number("temperature", temperature, 1e-6, 100),
+            top_p=check_number("top_p", top_p, 1e-6, 1),
+            prefix=tokenize(prefix),
+            observed=self._observed(history),
+        )
+        return self._for_stream(stream)._sample(request)
+
+    def perplexity(
+        self, texts: Stream, *, history: Streams | None = None, stream: str | None = None
+    ) -> float:
+        """Per word, end marker included, over the scoring vocabulary (see `word_scores`)."""
+        scores = self.word_scores(texts, history=history, stream=stream)
+        return float(np.exp(-scores["log_probability"].mean()))
+
+    def word_scores(
+        self, texts: Stream, *, history: Streams | None = None, stream: str | None = None
+    ) -> pd.DataFrame:
+        """One row for each word and end marker: `text`, `unknown` and `log_probability`.
+
+        Every model is scored on the training words seen at least twice, plus one class for the
+        rest, so that perplexities compare whatever `min_count` was.
+        """
+        return self._for_stream(stream)._word_scores(
+            check_stream("texts", texts, self.stream.calendar), self._observed(history)
+        )
+
+    def influence_vector(self, period: Any, *, history: Streams | None = None) -> np.ndarray:
+        """γ for a period."""
+        raise TilmError(f"{self.name} has no influence vector for a period; train model='tilm'.")
+
+    def save(self, folder: str | Path) -> None:
+        """Write the model, with its training texts, as JSON and safetensors."""
+        description, arrays = self._state()
+        shared = {"settings": vars(self.settings), "stream": self.stream.to_json()}
+        write_model(folder, shared | description, arrays)
+
+    def _for_stream(self, name: str | None) -> "Model":
+        if name not in (None, self.stream.name):
+            raise TilmError(f"This model writes {self.stream.name!r} only; leave out stream=.")
+        return self
+
+    def _observed(self, history: Streams | None) -> list[Stream]:
+        return [] if history is None else check_streams("history", history, self.stream.calendar)
+
+    @abstractmethod
+    def _sample(self, request: Request) -> list[str]: ...
+
+    @abstractmethod
+    def _word_scores(self, texts: Stream, observed: list[Stream]) -> pd.DataFrame: ...
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        return {}, {}
+
+    def __repr__(self) -> str:
+        return f"Model({self.name!r}, trained on {self.stream!r})"
+
+
+class LanguageModel(Model):
+    """A model that gives each next word a probability."""
+
+    device = torch.device("cpu")
+
+    @cached_property
+    def tokenized(self) -> list[list[str]]:
+        return [tokenize(text) for text in self.stream.texts]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        vocabulary = Vocabulary.of(self.tokenized, self.settings.min_count)
+        if len(vocabulary) == len(SPECIAL_WORDS):
+            raise TilmError(
+                f"No word occurs {self.settings.min_count} times in {self.stream!r}; "
+                "add texts or lower min_count."
+            )
+        if len(vocabulary) > MAX_VOCABULARY:
+            raise TilmError(
+                f"{self.stream!r} has {len(vocabulary):,} different words, and a model holds at "
+                f"most {MAX_VOCABULARY:,}; raise min_count."
+            )
+        return vocabulary
+
+    @cached_property
+    def _scoring(self) -> Vocabulary:
+        return Vocabulary(self.vocabulary.counts, SCORING_MIN_COUNT)
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(map(len, self.tokenized))
+
+    @torch.inference_mode()
+    def _sample(self, request: Request) -> list[str]:
+        words, prefix = self.vocabulary.words, self.vocabulary.encode([request.prefix]).words
+        at_once, texts = max(64, LOGITS_PER_STEP // len(words)), []
+        for done in range(0, request.n, at_once):
+            reader, rows = self._reader(request, min(at_once, request.n - done))
+            texts += write_texts(
+                reader,
+                torch.as_tensor(rows, device=self.device),
+                prefix.tolist(),
+                self._longest,
+                request.temperature,
+                request.top_p,
+                request.rng,
+            )
+        return [detokenize(request.prefix + [words[word] for word in text]) for text in texts]
+
+    def _word_scores(self, texts: Stream, observed: list[Stream]) -> pd.DataFrame:
+        tokenized = [tokenize(text) for text in texts.texts]
+        encoded = self.vocabulary.encode(tokenized)
+        # Both vocabularies go by falling count, so the smaller is the start of the larger.
+        log_p = self._log_probabilities(encoded, texts.numbers, observed, len(self._scoring))
+        classes = self._scoring.encode(tokenized).targets
+        if len(self.vocabulary) < len(self._scoring):
+            log_p += np.log(self._shares_of_unknown())[classes]
+        text = np.repeat(np.arange(len(texts)), encoded.lengths + 1)
+        return pd.DataFrame({"text": text, "unknown": classes == UNKNOWN, "log_probability": log_p})
+
+    def _shares_of_unknown(self) -> np.ndarray:
+        """A model that knows too few words divides its unknown word among them, by count."""
+        known, scored = len(self.vocabulary), len(self._scoring)
+        counts = np.array([0] * len(SPECIAL_WORDS) + list(self.vocabulary.counts.values()))
+        rest = max(counts[scored:].sum(), 1)
+        total = counts[known:scored].sum() + rest
+        shares = np.append(np.ones(known), counts[known:scored] / total)
+        shares[UNKNOWN] = rest / total
+        return shares
+
+    @abstractmethod
+    def _reader(self, request: Request, n: int) -> tuple[NextLogits, np.ndarray]:
+        """The next-word function for `n` new texts, and the condition that each starts from."""
+
+    @abstractmethod
+    def _log_probabilities(
+        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], known: int
+    ) -> np.ndarray:
+        """log P of each of `texts.targets`, with word numbers from `known` on as one class."""

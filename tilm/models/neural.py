@@ -1,0 +1,181 @@
+"""A network together with the history that it reads."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from tilm.errors import CarriedForwardWarning, TilmError
+from tilm.history import HistoryExtractor
+from tilm.models.base import LanguageModel, Request, Settings, Streams
+from tilm.models.conditioning import CONDITIONINGS, GeneratorFactory, Network
+from tilm.models.devices import fast_dtype, seeded
+from tilm.models.generators import InfluenceGenerator
+from tilm.models.prefix_tree import prefix_trees
+from tilm.models.sampling import NextLogits
+from tilm.streams import Stream
+from tilm.text import Encoded, Vocabulary
+
+SCORING_BATCH_WORDS = 4000
+
+
+class NeuralModel(LanguageModel):
+    """LSTM, RILSTM, IILSTM, period-vector or TILM."""
+
+    def __init__(
+        self,
+        stream: Stream,
+        settings: Settings,
+        extractor: HistoryExtractor | None,
+        influence_generator: GeneratorFactory,
+        device: torch.device,
+        vocabulary: Vocabulary | None = None,
+    ) -> None:
+        super().__init__(stream, settings)
+        if vocabulary:
+            self.vocabulary = vocabulary
+        self.extractor, self.device = extractor, device
+        self.conditioning = CONDITIONINGS[settings.model]
+        self.custom_generator = bool(extractor) and influence_generator is not InfluenceGenerator
+        self.losses: list[float] = []  # mean training loss of each epoch
+        self.trial_perplexities: list[float] = []  # of the trial that chose the number of epochs
+        size = 0 if self.conditioning.context == "nothing" else settings.influence_size
+        self.network = Network(
+            self.conditioning,
+            len(extractor.centre) if extractor else size,
+            settings.influence_size,
+            len(self.vocabulary),
+            influence_generator,
+        )
+        self.network.to(device).eval()
+        # Kept with the model: a seed need not give the same numbers in a later NumPy.
+        self.period_vectors = np.zeros((0, size), np.float32)
+        if self.conditioning.context == "noise per period":
+            shape = (len(np.unique(stream.numbers)), size)
+            self.period_vectors = torch.randn(shape).numpy()
+
+    @property
+    def epochs(self) -> int:
+        return len(self.losses)
+
+    def contexts(
+        self, periods: np.ndarray, rng: np.random.Generator, observed: list[Stream]
+    ) -> tuple[Tensor, np.ndarray]:
+        """What the network is told: the distinct contexts, and which one each text gets."""
+        distinct, rows = np.unique(periods, return_inverse=True)
+        match self.conditioning.context:
+            case "nothing":
+                table, rows = np.zeros((1, 0)), np.zeros_like(rows)
+            case "noise per text":
+                rows = np.arange(len(periods))
+                table = rng.standard_normal((len(rows), self.settings.influence_size))
+            case "noise per period":
+                latest = np.searchsorted(np.unique(self.stream.numbers), distinct, side="right") - 1
+                table = self.period_vectors[latest.clip(min=0)]
+            case "topic history":
+                extractor = self._extractor_for(int(distinct[-1]), observed)
+                table = extractor.scale(extractor.raw(distinct))
+        return torch.tensor(table, dtype=torch.float32, device=self.device), rows
+
+    def _extractor_for(self, period: int, observed: list[Stream]) -> HistoryExtractor:
+        if self.extractor is None:
+            raise TilmError(f"{self.name} reads no topic history; train model='tilm'.")
+        extractor = self.extractor.extended(observed, period) if observed else self.extractor
+        for track in extractor.tracks:
+            if period > track.last + 1:
+                warnings.warn(
+                    f"The topic history of {track.name!r} ends at "
+                    f"{self.stream.calendar.label(track.last)}, so its last shares are carried "
+                    "forward. history= supplies periods observed since.",
+                    CarriedForwardWarning,
+                    stacklevel=1,
+                )
+        return extractor
+
+    def topic_history(self, period: Any, *, history: Streams | None = None) -> pd.DataFrame:
+        """The topic shares that stand behind `period`: a row for each stream and earlier period."""
+        number = self.stream.calendar.number(period)
+        extractor = self._extractor_for(number, self._observed(history))
+        before = self.stream.calendar.labels(np.arange(number - extractor.window, number))
+        names = [track.name for track in extractor.tracks]
+        index = pd.MultiIndex.from_product([names, before], names=["stream", "period"])
+        shares = extractor.raw([number]).reshape(len(index), -1)
+        return pd.DataFrame(shares, index).rename_axis(columns="topic")
+
+    @torch.inference_mode()
+    def influence_vector(self, period: Any, *, history: Streams | None = None) -> np.ndarray:
+        if self.name not in ("tilm", "period-vector"):
+            return super().influence_vector(period)
+        periods = np.array([self.stream.calendar.number(period)])
+        context, _ = self.contexts(periods, np.random.default_rng(0), self._observed(history))
+        return self.network(context)[0][0].cpu().numpy()
+
+    def _reader(self, request: Request, n: int) -> tuple[NextLogits, np.ndarray]:
+        context, rows = self.contexts(np.full(n, request.period), request.rng, request.observed)
+        gamma, word_bias = self.network(context)
+        generator = self.network.sequence_generator
+        return generator.reader(gamma, word_bias, fast_dtype(self.device)), rows
+
+    @torch.inference_mode()
+    def _log_probabilities(
+        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], known: int
+    ) -> np.ndarray:
+        context, rows = self.contexts(periods, np.random.default_rng(self.settings.seed), observed)
+        log_p = np.empty(len(texts.words) + len(rows))
+        # Texts that begin alike go into one batch, where they share nodes.
+        order = np.lexsort([texts.targets[(texts.lengths + 1).cumsum() - texts.lengths - 1], rows])
+        generator = self.network.sequence_generator
+        for tree in prefix_trees(texts, rows, order, SCORING_BATCH_WORDS, self.device):
+            gamma, word_bias = self.network(context[tree.conditions])
+            scores = generator.log_probabilities(tree, gamma, word_bias, known)
+            log_p[tree.position] = scores.cpu().numpy()
+        return log_p
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        history, arrays = self.extractor.state() if self.extractor else (None, {})
+        weights = {f"network.{k}": v.cpu().numpy() for k, v in self.network.state_dict().items()}
+        description = {
+            "history": history,
+            "word_counts": self.vocabulary.counts,
+            "custom_generator": self.custom_generator,
+            "losses": self.losses,
+            "trial_perplexities": self.trial_perplexities,
+        }
+        return description, arrays | weights | {"period_vectors": self.period_vectors}
+
+    @classmethod
+    def from_state(
+        cls,
+        stream: Stream,
+        settings: Settings,
+        saved: dict[str, Any],
+        arrays: dict[str, np.ndarray],
+        influence_generator: GeneratorFactory,
+        device: torch.device,
+    ) -> "NeuralModel":
+        if saved["custom_generator"] and influence_generator is InfluenceGenerator:
+            raise TilmError(
+                "This model has an Influence Generator of its own, and code is never saved; "
+                "pass its class as load_model(..., influence_generator=)."
+            )
+        extractor = saved["history"] and HistoryExtractor.from_state(saved["history"], arrays)
+        vocabulary = Vocabulary(saved["word_counts"], settings.min_count)
+        with seeded(settings.seed, device):
+            model = cls(stream, settings, extractor, influence_generator, device, vocabulary)
+        weights = {
+            name.removeprefix("network."): torch.from_numpy(array)
+            for name, array in arrays.items()
+            if name.startswith("network.")
+        }
+        try:
+            model.network.load_state_dict(weights)
+        except RuntimeError as error:
+            raise TilmError(
+                "The saved weights do not fit this influence_generator; pass the one trained with."
+            ) from error
+        model.period_vectors = arrays["period_vectors"]
+        model.losses, model.trial_perplexities = saved["losses"], saved["trial_perplexities"]
+        return model

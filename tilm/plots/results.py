@@ -1,0 +1,66 @@
+"""Figures of scores and topic shares."""
+
+from collections.abc import Sequence
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from tilm.plots.style import COLOURS, MARKERS, METRIC_NAMES, whole_numbers
+
+
+def score_bars(
+    scores: pd.DataFrame, metrics: Sequence[str] = ("bleu4", "rougeL", "copy_share")
+) -> Figure:
+    """Mean scores of each model: a row of panels for each protocol, on shared scales."""
+    models, protocols = list(scores["model"].unique()), list(scores["protocol"].unique())
+    size = (2.6 * len(metrics) + 1.2, (0.26 * len(models) + 0.7) * len(protocols))
+    figure, axes = plt.subplots(
+        len(protocols), len(metrics), figsize=size, sharex="col", sharey=True, squeeze=False
+    )
+    means = scores.groupby(["metric", "protocol", "model"])["value"].mean()
+    for protocol, row in zip(protocols, axes, strict=True):
+        for metric, ax in zip(metrics, row, strict=True):
+            values = means[metric, protocol].reindex(models)
+            bars = ax.barh(models, values, color=[COLOURS[model] for model in models])
+            ax.bar_label(
+                bars, fmt="{:.0%}" if metric == "copy_share" else "{:.2f}", padding=3, fontsize=9
+            )
+            ax.set(title=f"{protocol}: {METRIC_NAMES[metric]}", xlim=(0, 1.22), xticks=[0, 0.5, 1])
+            ax.grid(False, axis="y")
+    axes[0, 0].invert_yaxis()
+    return figure
+
+
+def score_by_period(
+    scores: pd.DataFrame, metrics: Sequence[str] = ("bleu4", "rougeL"), x: str = "period"
+) -> Figure:
+    """A line for each model, and a panel for each metric."""
+    figure, axes = plt.subplots(1, len(metrics), figsize=(9.5, 3.3), squeeze=False)
+    for metric, ax in zip(metrics, axes[0], strict=True):
+        sns.lineplot(
+            scores[scores["metric"] == metric], x=x, y="value", hue="model", style="model",
+            palette=COLOURS, markers=MARKERS, dashes=False, errorbar=None, ax=ax,
+        )  # fmt: skip
+        ax.set(xlabel="year" if x == "period" else x, ylabel=METRIC_NAMES[metric])
+        ax.set_ylim(bottom=-0.02)
+        ax.get_legend().remove()
+        whole_numbers(ax)
+    figure.legend(
+        *axes[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False
+    )
+    return figure
+
+
+def topic_heatmap(shares: pd.DataFrame, names: Sequence[str]) -> Figure:
+    """Topic shares by period. Topics go from those that peak early to those that peak late."""
+    table = shares.set_axis(list(names), axis="columns")
+    middle = table.mul(range(len(table)), axis="index").sum() / table.sum()
+    table = table[middle.sort_values().index].set_axis(table.index.astype(str)).T
+    figure, ax = plt.subplots(figsize=(9.5, 0.24 * len(table) + 1.1))
+    sns.heatmap(
+        table, cmap="mako_r", vmin=0, yticklabels=True, cbar_kws={"label": "share θ"}, ax=ax
+    )
+    ax.set(xlabel="period", ylabel="")
+    return figure

@@ -1,0 +1,72 @@
+"""One look for all figures. Colours are Okabe and Ito's, which colour-blind readers tell apart."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from tilm.files import write_atomically
+
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PINK, GREY, BLACK = "#56B4E9", "#CC79A7", "#999999", "#222222"
+COLOURS = {
+    "replay": BLACK,
+    "bigram": GREY,
+    "lstm": ORANGE,
+    "rilstm": PINK,
+    "iilstm": GREEN,
+    "period-vector": RED,
+    "tilm": BLUE,
+    "tilm-raw": SKY,
+    "tilm-ei": GREEN,
+    "tilm-ci": RED,
+    "forecaster": SKY,
+}
+MARKERS = dict(zip(COLOURS, "XPsv^Dod<>*", strict=True))
+METRIC_NAMES = {
+    **{f"bleu{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)},
+    **{f"rouge{n}": f"ROUGE-{n}" for n in "12L"},
+    "copy_share": "share of copies",
+    "perplexity": "perplexity",
+}
+SETTINGS: dict[str, Any] = {
+    "figure.figsize": (8, 3.4),
+    "figure.dpi": 100,
+    "figure.constrained_layout.use": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "#E8E8E8",
+    "text.parse_math": False,  # a "$" in a user's text is a dollar sign
+}
+
+
+class Gallery:
+    """Sets the style, shows figures and, given a folder, also saves them under `figures/`."""
+
+    def __init__(self, output_dir: str | Path = "", prefix: str = "") -> None:
+        self.folder = Path(str(output_dir)) / "figures" if output_dir else None
+        self.prefix = f"{prefix}-" if prefix else ""
+        palette = [BLUE, ORANGE, GREEN, RED, SKY, PINK, GREY, BLACK]
+        sns.set_theme("notebook", "whitegrid", palette, "DejaVu Sans", 0.85, rc=SETTINGS)
+
+    def show(self, figure: Figure, name: str) -> None:
+        if self.folder:
+            write_atomically(self.folder / f"{self.prefix}{name}.png", png(figure))
+        plt.show()
+
+
+def png(figure: Figure, dpi: int = 120) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi)
+    return buffer.getvalue()
+
+
+def whole_numbers(*axes: Axes) -> None:
+    """No year 2012.5 on the horizontal axis."""
+    for ax in axes:
+        ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=True, steps=[1, 2, 5, 10]))

@@ -1,0 +1,30 @@
+"""One look for every progress bar."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from tqdm import tqdm
+
+_HIDDEN = ContextVar("hidden", default=False)
+
+
+def progress(
+    label: str, total: int, items: Iterable[Any] | None = None, delay: float = 1.5
+) -> tqdm:
+    """A bar that appears only if the work lasts, and leaves no trace. TQDM_DISABLE=1 hides it."""
+    hidden = {"disable": True} if _HIDDEN.get() else {}
+    look = "{desc}: {percentage:3.0f}% |{bar:30}| {elapsed}<{remaining}"
+    return tqdm(
+        items, label, total, leave=False, delay=delay, mininterval=0.5, bar_format=look, **hidden
+    )
+
+
+@contextmanager
+def no_progress() -> Iterator[None]:
+    token = _HIDDEN.set(True)
+    try:
+        yield
+    finally:
+        _HIDDEN.reset(token)

@@ -1,0 +1,67 @@
+"""Results kept as JSON, under a key made of the data, the settings and the code."""
+
+import hashlib
+import inspect
+import json
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any
+
+from tilm.files import cache_folder, write_atomically
+from tilm.streams import Stream
+
+_PACKAGE = Path(__file__).parents[1]
+# The code that results depend on. A change to a plot or a message does not empty the cache.
+CORE = (
+    *("periods.py", "streams.py", "text.py", "stop_words.py", "topics.py", "history.py"),
+    *("coherence.py", "metrics.py", "models/*.py", "study/protocols.py"),
+)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, default=Stream.checksum).encode()).hexdigest()
+
+
+@cache
+def code_checksum(patterns: tuple[str, ...] = CORE) -> str:
+    paths = [path for pattern in patterns for path in sorted(_PACKAGE.glob(pattern))]
+    return _digest([path.read_text(encoding="utf-8") for path in paths])
+
+
+def entry(label: str, *ingredients: Any) -> Path:
+    """The folder for one result. Ingredients are streams, or anything that JSON can hold."""
+    return cache_folder() / f"{label}-{_digest([code_checksum(), *ingredients])[:20]}"
+
+
+def read(folder: Path) -> Any | None:
+    """The stored result, or None if it is missing or damaged."""
+    try:
+        stored = json.loads((folder / "result.json").read_bytes())
+        return stored["result"] if stored["sha256"] == _digest(stored["result"]) else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def write(folder: Path, result: Any) -> Any:
+    """Store a result, and return it as `read` will."""
+    result = json.loads(json.dumps(result))
+    stored = {"sha256": _digest(result), "result": result}
+    write_atomically(folder / "result.json", json.dumps(stored).encode())
+    return result
+
+
+def cached(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Remember what a function returns, by its source and its arguments.
+
+    Pass it everything that it depends on: a change to a global variable goes unnoticed.
+    """
+    source = inspect.getsource(function)
+
+    @wraps(function)
+    def remembering(*args: Any, **kwargs: Any) -> Any:
+        folder = entry(function.__name__, source, args, kwargs)
+        result = read(folder)
+        return write(folder, function(*args, **kwargs)) if result is None else result
+
+    return remembering

@@ -1,0 +1,167 @@
+"""A notebook's parameters, checked, and the experiments that follow from them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tilm.corpus import load_stream
+from tilm.errors import TilmError, check_choice, check_seed, check_whole
+from tilm.files import write_csv
+from tilm.study.batch import fitted_model, run_all
+from tilm.study.protocols import Experiment
+from tilm.topics import MAX_TOPICS
+
+if TYPE_CHECKING:
+    from tilm.models.base import Model
+
+PAPER_MODELS = ["bigram", "lstm", "rilstm", "iilstm", "tilm"]
+CONTROLS = ["replay", "period-vector"]
+VARIANTS = ["tilm-raw", "tilm-ei", "tilm-ci"]
+PROTOCOLS = ("fitted", "forecast")
+COLUMNS = ["stream", "model", "protocol", "period", "seed", "metric", "value"]
+FEWEST_TRAINING_YEARS = 2  # one to train on, and one to choose the number of epochs
+
+
+class Study:
+    """One venue, an external venue, and the settings shared by all models."""
+
+    def __init__(
+        self,
+        stream: str = "www",
+        external: str = "",
+        *,
+        corpus: str = "bundled",
+        first_year: int = 1996,
+        last_year: int = 2020,
+        topics: int = 15,
+        epochs: int = 40,
+        forecast_years: int = 3,
+        seed: int = 0,
+        seeds: int = 1,
+        device: str = "",
+        output_dir: str = "",
+    ) -> None:
+        whole = load_stream(stream, corpus)
+        first = check_whole("first_year", first_year, 1000, 9999)
+        last = check_whole("last_year", last_year, 1000, 9999)
+        self.stream = whole.between(first, last)
+        self.own_history = whole.until(last)  # may reach further back than the stream
+        self.external = load_stream(external, corpus).until(last) if external else None
+        self.topics = check_whole("topics", topics, 2, MAX_TOPICS)
+        self.epochs = check_whole("epochs", epochs, 1, 1000)
+        self.seed = check_seed(seed)
+        self.forecast_seeds = [
+            check_seed(seed + i) for i in range(check_whole("seeds", seeds, 1, 100))
+        ]
+        self._forecast_years = check_whole("forecast_years", forecast_years, 1, 100)
+        self.device = str(device or os.environ.get("TILM_DEVICE") or "auto").lower()
+        if self.device not in ("auto", "cpu"):
+            from tilm.models.devices import pick_device
+
+            pick_device(self.device)
+        self.output_dir = Path(str(output_dir)) if output_dir else None
+
+    @property
+    def test_periods(self) -> list[int]:
+        """The last `forecast_years` years that have texts."""
+        years = np.unique(self.stream.numbers).tolist()
+        if len(years) < self._forecast_years + FEWEST_TRAINING_YEARS:
+            raise TilmError(
+                f"{self.stream!r} is too short to forecast {self._forecast_years} years after "
+                f"{FEWEST_TRAINING_YEARS} of training; lower forecast_years or widen the years."
+            )
+        return years[-self._forecast_years :]
+
+    def experiments(
+        self, models: Sequence[str], protocols: Sequence[str] = PROTOCOLS
+    ) -> list[Experiment]:
+        experiments = []
+        for protocol in protocols:
+            for label in models:
+                settings = self._settings(label)
+                if check_choice("protocol", protocol, PROTOCOLS) == "fitted":
+                    settings["epochs"] = self.epochs
+                    experiments.append(Experiment(label, self.stream, None, self.seed, settings))
+                else:
+                    experiments += [
+                        Experiment(label, self.stream, period, seed, settings)
+                        for period in self.test_periods
+                        for seed in self.forecast_seeds
+                    ]
+        return experiments
+
+    def _settings(self, label: str) -> dict[str, Any]:
+        check_choice("model", label, [*PAPER_MODELS, *CONTROLS, *VARIANTS])
+        settings: dict[str, Any] = {
+            "model": "tilm" if label in VARIANTS else label,
+            "device": self.device,
+        }
+        if settings["model"] not in ("tilm", "iilstm"):
+            return settings
+        influence = [self.own_history]
+        if label in ("tilm-ei", "tilm-ci"):
+            if self.external is None or self.external.name == self.stream.name:
+                raise TilmError(
+                    f"{label} needs a second venue; set external to one that is not "
+                    f"{self.stream.name}."
+                )
+            influence = [self.external] if label == "tilm-ei" else [self.own_history, self.external]
+        return settings | {
+            "influence": influence,
+            "topics": self.topics,
+            "standardise": label != "tilm-raw",
+        }
+
+    def scores(self, models: Sequence[str], protocols: Sequence[str] = PROTOCOLS) -> pd.DataFrame:
+        """A tidy table with a row for each model, protocol, period, seed and metric."""
+        experiments = self.experiments(models, protocols)
+        return gather(experiments, "scores", ["period", "metric", "value"])[COLUMNS]
+
+    def samples(self, models: Sequence[str], protocol: str = "fitted") -> pd.DataFrame:
+        """The samples that were scored, each marked as a copy of a training text or not."""
+        return gather(self.experiments(models, [protocol]), "samples", ["period", "text", "copied"])
+
+    def curves(self, models: Sequence[str]) -> pd.DataFrame:
+        """The fitted scores as training went on."""
+        return gather(
+            self.experiments(models, ["fitted"]), "curve", ["epoch", "period", "metric", "value"]
+        )
+
+    def text_scores(self, models: Sequence[str]) -> pd.DataFrame:
+        """The log-probability and the number of predicted words of each forecast text."""
+        return gather(
+            self.experiments(models, ["forecast"]),
+            "texts",
+            ["period", "text", "log_probability", "words"],
+        )
+
+    def model(self, label: str = "tilm") -> "Model":
+        """The model that the fitted protocol trained."""
+        return fitted_model(self.experiments([label], ["fitted"])[0])
+
+    def record(self, scores: pd.DataFrame, name: str) -> None:
+        """Keep scores for the run's `results.csv`, if there is an `output_dir`."""
+        if self.output_dir:
+            write_csv(
+                self.output_dir / "scores" / f"{name}-{self.stream.name}.csv", scores[COLUMNS]
+            )
+
+
+def gather(experiments: Sequence[Experiment], part: str, columns: list[str]) -> pd.DataFrame:
+    """One part of every experiment's result, as one table."""
+    tables = []
+    for experiment, result in zip(experiments, run_all(experiments), strict=True):
+        table = pd.DataFrame(result.get(part, []), columns=columns)
+        stream = experiment.stream
+        table["period"] = stream.calendar.labels(table["period"])
+        about = {
+            "model": experiment.label,
+            "protocol": experiment.protocol,
+            "seed": experiment.seed,
+        }
+        tables.append(table.assign(stream=stream.name, **about))
+    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
