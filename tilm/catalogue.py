@@ -4,10 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tilm.errors import TilmError, check_choice, check_seed, check_whole
+from tilm.forecast.fitting import fit_forecaster, pooled_streams
+from tilm.forecast.model import Forecaster
+from tilm.forecast.past import fit_pooled_history
+from tilm.forecast.recipe import Recipe
 from tilm.models.base import Model, Settings, Streams
 from tilm.models.conditioning import CONDITIONINGS, GeneratorFactory
 from tilm.models.counting import Bigram, Replay
-from tilm.models.devices import pick_device
+from tilm.models.devices import pick_device, seeded
 from tilm.models.generators import InfluenceGenerator
 from tilm.models.neural import NeuralModel
 from tilm.models.storage import read_model
@@ -17,7 +21,7 @@ from tilm.streams import Stream, check_stream, check_streams
 from tilm.topics import MAX_TOPICS
 
 COUNTING: dict[str, Callable[[Stream, Settings], Model]] = {"replay": Replay, "bigram": Bigram}
-MODELS = (*COUNTING, *CONDITIONINGS)
+MODELS = (*COUNTING, *CONDITIONINGS, "forecaster")
 MAX_EPOCHS, MAX_WINDOW, MAX_INFLUENCE_SIZE = 10_000, 1_000, 4_096
 
 
@@ -34,6 +38,7 @@ def train(
     epochs: int | None = None,
     min_count: int = 2,
     stop_words: StopWords = None,
+    recipe: Recipe | None = None,
     seed: int = 0,
     device: str | None = None,
     on_epoch: Callable[[Model, int], None] | None = None,
@@ -63,6 +68,17 @@ def train(
     if settings.model in COUNTING:
         return COUNTING[settings.model](stream, settings)
 
+    if settings.model == "forecaster":
+        streams = pooled_streams(stream, sources)
+
+        def untrained_forecaster(parts: list[Stream]) -> Forecaster:
+            extractor = fit_pooled_history(parts, settings, stop_words)
+            return Forecaster(
+                parts, settings, recipe or Recipe(), extractor, influence_generator, picked
+            )
+
+        return fit_forecaster(untrained_forecaster, streams, settings, picked)
+
     def untrained(texts: Stream) -> NeuralModel:
         extractor = None
         if CONDITIONINGS[settings.model].context == "topic history":
@@ -83,4 +99,11 @@ def load_model(
     picked = pick_device(device)
     if settings.model in COUNTING:
         return COUNTING[settings.model](stream, settings)
-    return NeuralModel.from_state(stream, settings, saved, arrays, influence_generator, picked)
+    if saved["custom_generator"] and influence_generator is InfluenceGenerator:
+        raise TilmError(
+            "This model has an Influence Generator of its own, and code is never saved; "
+            "pass its class as load_model(..., influence_generator=)."
+        )
+    load = Forecaster.from_state if settings.model == "forecaster" else NeuralModel.from_state
+    with seeded(settings.seed, picked):
+        return load(stream, settings, saved, arrays, influence_generator, picked)

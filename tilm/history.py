@@ -24,8 +24,11 @@ class TopicTrack:
 
     @classmethod
     def fit(cls, stream: Stream, n: int, seed: int, stop_words: StopWords = None) -> "TopicTrack":
-        topics = fit_topics(stream, n, seed, stop_words=stop_words)
-        shares = np.ascontiguousarray(topics.shares)
+        return cls.of(stream, fit_topics(stream, n, seed, stop_words=stop_words))
+
+    @classmethod
+    def of(cls, stream: Stream, topics: TopicGenerator) -> "TopicTrack":
+        shares = np.ascontiguousarray(topics.shares_of(stream))
         return cls(stream.name, topics, stream.first, shares, shares.mean(axis=0))
 
     @property
@@ -36,6 +39,11 @@ class TopicTrack:
         """θ for each period. After the last one, its shares are carried forward."""
         known = self.shares[np.clip(periods - self.first, 0, len(self.shares) - 1)]
         return np.where((periods < self.first)[..., None], self.usual, known)
+
+    def history(self, periods: Any, window: int) -> np.ndarray:
+        """θ(T-r) ‖ ... ‖ θ(T-1) for each period T: (periods, r * topics)."""
+        before = np.asarray(periods)[:, None] + np.arange(-window, 0)
+        return self.at(before).reshape(len(before), -1)
 
     def extended(self, observed: Stream, before: int) -> "TopicTrack":
         """This track plus the periods observed since. The topics stay as they were fitted."""
@@ -60,18 +68,21 @@ class HistoryExtractor:
         cls, tracks: Sequence[TopicTrack], window: int, periods: np.ndarray, standardise: bool
     ) -> "HistoryExtractor":
         """With `standardise`, each feature gets mean 0 and deviation 1 over `periods`."""
-        size = window * sum(len(track.usual) for track in tracks)
-        plain = cls(tracks, window, np.zeros(size), np.ones(size))
-        if not standardise:
-            return plain
-        raw = plain.raw(periods)
-        spread = np.where(raw.std(axis=0) > 1e-9, raw.std(axis=0), 1.0)
-        return cls(tracks, window, raw.mean(axis=0), spread)
+        raw = np.hstack([track.history(periods, window) for track in tracks])
+        return cls.scaled_to(tracks, window, raw, standardise)
+
+    @classmethod
+    def scaled_to(
+        cls, tracks: Sequence[TopicTrack], window: int, raw: np.ndarray, standardise: bool
+    ) -> "HistoryExtractor":
+        varies = standardise & (raw.std(axis=0) > 1e-9)
+        return cls(
+            tracks, window, raw.mean(axis=0) * standardise, np.where(varies, raw.std(axis=0), 1)
+        )
 
     def raw(self, periods: Any) -> np.ndarray:
         """(periods, streams * r * topics), ordered by stream, then oldest period first."""
-        before = np.asarray(periods)[:, None] + np.arange(-self.window, 0)
-        return np.hstack([track.at(before).reshape(len(before), -1) for track in self.tracks])
+        return np.hstack([track.history(periods, self.window) for track in self.tracks])
 
     def scale(self, raw: np.ndarray) -> np.ndarray:
         return (raw - self.centre) / self.spread

@@ -67,7 +67,7 @@ def _span(time: Any) -> pd.Period:
         if isinstance(time, pd.Period):
             return time
         if isinstance(time, Real) and 1000 <= float(time) <= 9999 and float(time).is_integer():
-            return pd.Period(int(float(time)), freq="Y")
+            return pd.Period(str(int(float(time))), freq="Y")
         # Only year-first spellings, so that day and month are never guessed.
         year_first = isinstance(time, str) and re.match(r"\s*\d{4}", time)
         if year_first and ":" not in time:

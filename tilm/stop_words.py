@@ -1,6 +1,6 @@
 """Function words, which say nothing of a text's topic."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cache
 
 import stopwordsiso
@@ -24,7 +24,7 @@ ENGLISH = frozenset(_ENGLISH.split())
 # A language is taken to be present if its function words make up this share of all words.
 TELLING_SHARE = 0.08
 
-StopWords = str | Iterable[str] | None
+StopWords = str | Collection[str] | None
 
 
 @cache

@@ -12,7 +12,7 @@ import pandas as pd
 import torch
 
 from tilm.errors import TilmError, check_number, check_seed, check_whole
-from tilm.models.sampling import NextLogits, write_texts
+from tilm.models.sampling import NextLogits, Request, write_texts
 from tilm.models.storage import write_model
 from tilm.streams import Stream, check_stream, check_streams
 from tilm.text import SPECIAL_WORDS, UNKNOWN, Encoded, Vocabulary, detokenize, tokenize
@@ -38,19 +38,6 @@ class Settings:
     seed: int
 
 
-@dataclass(frozen=True)
-class Request:
-    """A checked call of `sample`."""
-
-    period: int
-    n: int
-    rng: np.random.Generator
-    temperature: float
-    top_p: float
-    prefix: list[str]
-    observed: list[Stream]
-
-
 class Model(ABC):
     """Writes texts for a period, and scores real ones."""
 
@@ -60,6 +47,11 @@ class Model(ABC):
     @property
     def name(self) -> str:
         return self.settings.model
+
+    @property
+    def training_streams(self) -> list[Stream]:
+        """The streams whose words the model has learned, and so could copy."""
+        return [self.stream]
 
     def sample(
         self,
@@ -144,7 +136,7 @@ class LanguageModel(Model):
 
     @cached_property
     def tokenized(self) -> list[list[str]]:
-        return [tokenize(text) for text in self.stream.texts]
+        return [tokenize(text) for stream in self.training_streams for text in stream.texts]
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -169,50 +161,60 @@ class LanguageModel(Model):
     def _longest(self) -> int:
         return max(map(len, self.tokenized))
 
-    @torch.inference_mode()
     def _sample(self, request: Request) -> list[str]:
-        words, prefix = self.vocabulary.words, self.vocabulary.encode([request.prefix]).words
-        at_once, texts = max(64, LOGITS_PER_STEP // len(words)), []
+        words = self.vocabulary.words
+        return [
+            detokenize(request.prefix + [words[word] for word in text])
+            for text in self._write(request)
+        ]
+
+    @torch.inference_mode()
+    def _write(self, request: Request, banned: Sequence[int] = (UNKNOWN,)) -> list[list[int]]:
+        prefix = self.vocabulary.encode([request.prefix]).words.tolist()
+        at_once, texts = max(64, LOGITS_PER_STEP // len(self.vocabulary)), []
         for done in range(0, request.n, at_once):
             reader, rows = self._reader(request, min(at_once, request.n - done))
-            texts += write_texts(
-                reader,
-                torch.as_tensor(rows, device=self.device),
-                prefix.tolist(),
-                self._longest,
-                request.temperature,
-                request.top_p,
-                request.rng,
-            )
-        return [detokenize(request.prefix + [words[word] for word in text]) for text in texts]
+            start = torch.as_tensor(rows, device=self.device)
+            texts += write_texts(reader, start, prefix, banned, self._longest, request)
+        return texts
 
+    @cached_property
+    def _folding(self) -> tuple[np.ndarray, np.ndarray]:
+        """How the model's vocabulary folds into the scoring one.
+
+        First, how much of each of the model's words goes to the unknown class. Second, each
+        scored word's share of the word that stands for it: less than 1 if the model does not
+        know it, for the model's unknown word is then divided by count.
+        """
+        known, scored, counts = self.vocabulary.index, self._scoring.index, self.vocabulary.counts
+        dropped = {word: count for word, count in counts.items() if word not in known}
+        rest = max(1, sum(count for word, count in dropped.items() if word not in scored))
+        total = rest + sum(count for word, count in dropped.items() if word in scored)
+        to_class = np.array([word not in scored for word in known], np.float32)
+        to_class[UNKNOWN] = rest / total
+        return to_class, np.array([dropped.get(word, total) / total for word in scored])
+
+    @torch.inference_mode()
     def _word_scores(self, texts: Stream, observed: list[Stream]) -> pd.DataFrame:
         tokenized = [tokenize(text) for text in texts.texts]
-        encoded = self.vocabulary.encode(tokenized)
-        # Both vocabularies go by falling count, so the smaller is the start of the larger.
-        log_p = self._log_probabilities(encoded, texts.numbers, observed, len(self._scoring))
-        classes = self._scoring.encode(tokenized).targets
-        if len(self.vocabulary) < len(self._scoring):
-            log_p += np.log(self._shares_of_unknown())[classes]
-        text = np.repeat(np.arange(len(texts)), encoded.lengths + 1)
-        return pd.DataFrame({"text": text, "unknown": classes == UNKNOWN, "log_probability": log_p})
-
-    def _shares_of_unknown(self) -> np.ndarray:
-        """A model that knows too few words divides its unknown word among them, by count."""
-        known, scored = len(self.vocabulary), len(self._scoring)
-        counts = np.array([0] * len(SPECIAL_WORDS) + list(self.vocabulary.counts.values()))
-        rest = max(counts[scored:].sum(), 1)
-        total = counts[known:scored].sum() + rest
-        shares = np.append(np.ones(known), counts[known:scored] / total)
-        shares[UNKNOWN] = rest / total
-        return shares
+        encoded, scored = self.vocabulary.encode(tokenized), self._scoring.encode(tokenized).targets
+        to_class, shares = self._folding
+        of_word, of_class = self._probabilities(encoded, texts.numbers, observed, to_class)
+        p = np.where(scored == UNKNOWN, of_class, of_word * shares[scored])
+        return pd.DataFrame(
+            {
+                "text": np.repeat(np.arange(len(texts)), encoded.lengths + 1),
+                "unknown": scored == UNKNOWN,
+                "log_probability": np.log(p.clip(min=np.finfo(np.float32).tiny)),
+            }
+        )
 
     @abstractmethod
     def _reader(self, request: Request, n: int) -> tuple[NextLogits, np.ndarray]:
         """The next-word function for `n` new texts, and the condition that each starts from."""
 
     @abstractmethod
-    def _log_probabilities(
-        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], known: int
+    def _probabilities(
+        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], to_class: np.ndarray
     ) -> np.ndarray:
-        """log P of each of `texts.targets`, with word numbers from `known` on as one class."""
+        """(2, predictions): P of each of `texts.targets`, and P of all words times `to_class`."""

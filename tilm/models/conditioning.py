@@ -45,7 +45,7 @@ class Network(nn.Module):
         size = context_size
         if conditioning.context == "topic history":
             size = vocabulary_size if self.at_output else influence_size
-            self.influence_generator = _checked(influence_generator, context_size, size)
+            self.influence_generator = checked_generator(influence_generator, context_size, size)
         self.sequence_generator = SequenceGenerator(vocabulary_size, 0 if self.at_output else size)
 
     def forward(self, context: Tensor) -> tuple[Tensor, Tensor | None]:
@@ -54,7 +54,7 @@ class Network(nn.Module):
         return (context[:, :0], influence) if self.at_output else (influence, None)
 
 
-def _checked(factory: GeneratorFactory, history_size: int, size: int) -> nn.Module:
+def checked_generator(factory: GeneratorFactory, history_size: int, size: int) -> nn.Module:
     generator = (
         None
         if isinstance(factory, nn.Module) or not callable(factory)

@@ -9,10 +9,10 @@ from scipy import sparse
 from torch import Tensor
 
 from tilm.errors import TilmError
-from tilm.models.base import LanguageModel, Model, Request
-from tilm.models.sampling import NextLogits
+from tilm.models.base import LanguageModel, Model
+from tilm.models.sampling import NextLogits, Request
 from tilm.streams import Stream
-from tilm.text import UNKNOWN, Encoded, tokenize
+from tilm.text import Encoded, tokenize
 
 DISCOUNT = 0.75
 
@@ -40,16 +40,14 @@ class Bigram(LanguageModel):
 
         return next_logits, np.zeros(n, np.int64)
 
-    def _log_probabilities(
-        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], known: int
+    def _probabilities(
+        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], to_class: np.ndarray
     ) -> np.ndarray:
         discounted, leftover, backoff = self._tables
-        words = np.arange(len(backoff))
-        classes = np.where(words < known, words, UNKNOWN)
-        merge = sparse.csr_array((np.ones(len(words)), (words, classes)))
-        last, target = texts.inputs, classes[texts.targets]
-        return np.log(
-            (discounted @ merge)[last, target] + leftover[last] * (backoff @ merge)[target]
+        last, target = texts.inputs, texts.targets
+        of_class = discounted @ to_class + leftover * (backoff @ to_class)
+        return np.stack(
+            [discounted[last, target] + leftover[last] * backoff[target], of_class[last]]
         )
 
 

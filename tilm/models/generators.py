@@ -3,10 +3,15 @@
 import torch
 from torch import Tensor, nn
 
-from tilm.models.kernels import SoftmaxLoss, TreeLSTM, lstm_step, product, row_blocks
+from tilm.models.kernels import (
+    Distributions,
+    SoftmaxLoss,
+    TreeLSTM,
+    lstm_reader,
+    product,
+)
 from tilm.models.prefix_tree import PrefixTree
 from tilm.models.sampling import NextLogits
-from tilm.text import UNKNOWN
 
 HIDDEN_SIZE = 256
 EMBEDDING_SIZE = 256
@@ -57,40 +62,22 @@ class SequenceGenerator(nn.Module):
             h, weight = torch.cat([h, one_hot], 1), torch.cat([weight, word_bias.T], 1)
         return SoftmaxLoss.apply(h, weight, self.output.bias, tree)
 
-    def log_probabilities(
-        self, tree: PrefixTree, gamma: Tensor, word_bias: Tensor | None, known: int
-    ) -> Tensor:
-        """log P of each word of the batch. Word numbers from `known` on count as unknown."""
+    def distributions(
+        self, tree: PrefixTree, gamma: Tensor, word_bias: Tensor | None
+    ) -> Distributions:
+        """A function from a block of the tree's nodes to P(next word): (nodes, vocabulary)."""
         h = self.states(tree, gamma, gamma.dtype)
-        scores = []
-        for nodes in row_blocks(len(h), len(self.output.weight)):
+
+        def distributions(nodes: slice) -> Tensor:
             logits = product(h[nodes], self.output.weight.T, self.output.bias)  # Eq. 6
             if word_bias is not None:
                 logits += word_bias[tree.condition[nodes]]
-            log_p = torch.log_softmax(logits, 1, out=logits)  # Eq. 11
-            if known < log_p.shape[1]:
-                log_p[:, UNKNOWN] = log_p[:, UNKNOWN].logaddexp(log_p[:, known:].logsumexp(1))
-            words = tree.predictions(nodes)
-            target = tree.target[words]
-            scores.append(
-                log_p[tree.node[words] - nodes.start, target.where(target < known, UNKNOWN)]
-            )
-        return torch.cat(scores)
+            return torch.softmax(logits, 1, out=logits)  # Eq. 11
+
+        return distributions
 
     def reader(self, gamma: Tensor, word_bias: Tensor | None, dtype: torch.dtype) -> NextLogits:
         """A function that reads one more word of each text and gives the next word's logits."""
-        lstm = self.lstm
-        w_gates = torch.cat([lstm.weight_ih, lstm.weight_hh], 1).to(dtype).T
-        b_gates = (lstm.bias_ih + lstm.bias_hh).to(dtype)
-        w_output = self.output.weight.to(dtype).T
-        b_output = (self.output.bias + (0 if word_bias is None else word_bias[0])).to(dtype)
-        h = c = gamma.new_zeros(len(gamma), HIDDEN_SIZE, dtype=dtype)
-
-        def next_logits(words: Tensor, parents: Tensor) -> Tensor:
-            nonlocal gamma, h, c
-            gamma = gamma[parents]
-            x = torch.cat([self.embedding(words).to(dtype), gamma.to(dtype), h[parents]], 1)
-            h, c, _ = lstm_step(product(x, w_gates, b_gates), c[parents])
-            return product(h, w_output, b_output)
-
-        return next_logits
+        read, weight = lstm_reader(self.lstm, gamma, dtype), self.output.weight.to(dtype).T
+        bias = (self.output.bias + (0 if word_bias is None else word_bias[0])).to(dtype)
+        return lambda words, parents: product(read(self.embedding(words), parents), weight, bias)

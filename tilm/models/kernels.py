@@ -4,13 +4,16 @@ Each computes what its PyTorch counterpart does, and the tests hold it to that. 
 are written out, so that nothing large is kept or computed twice.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from tilm.models.prefix_tree import PrefixTree
+
+Distributions = Callable[[slice], Tensor]
 
 LOGITS_AT_ONCE = 3_000_000  # a block of logits should stay in the processor's cache
 FEWEST_ROWS = 256  # below this, reading the weights costs more than multiplying by them
@@ -39,6 +42,16 @@ def row_blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(rows * i // blocks, rows * (i + 1) // blocks) for i in range(blocks))
 
 
+def read_off(tree: PrefixTree, distributions: Distributions, weights: Tensor) -> np.ndarray:
+    """(2, predictions): P of each target, and the sum of P over all words, times `weights`."""
+    found = []
+    for nodes in row_blocks(len(tree.word), len(weights)):
+        p, words = distributions(nodes), tree.predictions(nodes)
+        rows = tree.node[words] - nodes.start
+        found.append(torch.stack([p[rows, tree.target[words]], (p @ weights)[rows]]))
+    return torch.cat(found, 1).cpu().numpy()
+
+
 def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """One LSTM step: (h, c, tanh c). Activates `gates`, in nn.LSTM's order, in place."""
     size = cell.shape[1]
@@ -47,6 +60,36 @@ def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     cell = (keep * cell).addcmul_(write, candidate.tanh_())
     squashed = cell.tanh()
     return show.sigmoid_() * squashed, cell, squashed
+
+
+def lstm_reader(
+    lstm: nn.LSTMCell, gamma: Tensor, dtype: torch.dtype
+) -> Callable[[Tensor, Tensor], Tensor]:
+    """A function that takes one more word vector for each row, and its row before, and gives h."""
+    weight = torch.cat([lstm.weight_ih, lstm.weight_hh], 1).to(dtype).T
+    bias, gamma = (lstm.bias_ih + lstm.bias_hh).to(dtype), gamma.to(dtype)
+    h = c = gamma.new_zeros(len(gamma), lstm.hidden_size)
+
+    def read(x: Tensor, parents: Tensor) -> Tensor:
+        nonlocal gamma, h, c
+        gamma = gamma[parents]
+        gates = product(torch.cat([x.to(dtype), gamma, h[parents]], 1), weight, bias)
+        h, c, _ = lstm_step(gates, c[parents])
+        return h
+
+    return read
+
+
+def dropout(x: Tensor, rate: float) -> Tensor:
+    """torch's own draws its mask several times more slowly on a CPU."""
+    if not rate:
+        return x
+    luck = torch.empty(-(-x.numel() // 8), dtype=torch.int64, device=x.device).random_(
+        -(2**63), None
+    )
+    cut = round(256 * rate)
+    kept = luck.view(torch.uint8)[: x.numel()].view(x.shape) >= cut
+    return x * kept.to(x.dtype).mul_(256 / (256 - cut))
 
 
 class TreeLSTM(torch.autograd.Function):

@@ -10,16 +10,16 @@ from torch import Tensor
 
 from tilm.errors import CarriedForwardWarning, TilmError
 from tilm.history import HistoryExtractor
-from tilm.models.base import LanguageModel, Request, Settings, Streams
+from tilm.models.base import LanguageModel, Settings, Streams
 from tilm.models.conditioning import CONDITIONINGS, GeneratorFactory, Network
-from tilm.models.devices import fast_dtype, seeded
+from tilm.models.devices import fast_dtype
 from tilm.models.generators import InfluenceGenerator
-from tilm.models.prefix_tree import prefix_trees
-from tilm.models.sampling import NextLogits
+from tilm.models.kernels import read_off
+from tilm.models.prefix_tree import scoring_trees
+from tilm.models.sampling import NextLogits, Request
+from tilm.models.storage import arrays_of, restore
 from tilm.streams import Stream
 from tilm.text import Encoded, Vocabulary
-
-SCORING_BATCH_WORDS = 4000
 
 
 class NeuralModel(LanguageModel):
@@ -119,24 +119,22 @@ class NeuralModel(LanguageModel):
         generator = self.network.sequence_generator
         return generator.reader(gamma, word_bias, fast_dtype(self.device)), rows
 
-    @torch.inference_mode()
-    def _log_probabilities(
-        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], known: int
+    def _probabilities(
+        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], to_class: np.ndarray
     ) -> np.ndarray:
         context, rows = self.contexts(periods, np.random.default_rng(self.settings.seed), observed)
-        log_p = np.empty(len(texts.words) + len(rows))
-        # Texts that begin alike go into one batch, where they share nodes.
-        order = np.lexsort([texts.targets[(texts.lengths + 1).cumsum() - texts.lengths - 1], rows])
-        generator = self.network.sequence_generator
-        for tree in prefix_trees(texts, rows, order, SCORING_BATCH_WORDS, self.device):
+        found, weights = (
+            np.empty((2, len(texts.targets))),
+            torch.from_numpy(to_class).to(self.device),
+        )
+        for tree in scoring_trees(texts, rows, self.device):
             gamma, word_bias = self.network(context[tree.conditions])
-            scores = generator.log_probabilities(tree, gamma, word_bias, known)
-            log_p[tree.position] = scores.cpu().numpy()
-        return log_p
+            distributions = self.network.sequence_generator.distributions(tree, gamma, word_bias)
+            found[:, tree.position] = read_off(tree, distributions, weights)
+        return found
 
     def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         history, arrays = self.extractor.state() if self.extractor else (None, {})
-        weights = {f"network.{k}": v.cpu().numpy() for k, v in self.network.state_dict().items()}
         description = {
             "history": history,
             "word_counts": self.vocabulary.counts,
@@ -144,7 +142,9 @@ class NeuralModel(LanguageModel):
             "losses": self.losses,
             "trial_perplexities": self.trial_perplexities,
         }
-        return description, arrays | weights | {"period_vectors": self.period_vectors}
+        return description, arrays | arrays_of(self.network) | {
+            "period_vectors": self.period_vectors
+        }
 
     @classmethod
     def from_state(
@@ -156,26 +156,10 @@ class NeuralModel(LanguageModel):
         influence_generator: GeneratorFactory,
         device: torch.device,
     ) -> "NeuralModel":
-        if saved["custom_generator"] and influence_generator is InfluenceGenerator:
-            raise TilmError(
-                "This model has an Influence Generator of its own, and code is never saved; "
-                "pass its class as load_model(..., influence_generator=)."
-            )
         extractor = saved["history"] and HistoryExtractor.from_state(saved["history"], arrays)
         vocabulary = Vocabulary(saved["word_counts"], settings.min_count)
-        with seeded(settings.seed, device):
-            model = cls(stream, settings, extractor, influence_generator, device, vocabulary)
-        weights = {
-            name.removeprefix("network."): torch.from_numpy(array)
-            for name, array in arrays.items()
-            if name.startswith("network.")
-        }
-        try:
-            model.network.load_state_dict(weights)
-        except RuntimeError as error:
-            raise TilmError(
-                "The saved weights do not fit this influence_generator; pass the one trained with."
-            ) from error
+        model = cls(stream, settings, extractor, influence_generator, device, vocabulary)
+        restore(model.network, arrays)
         model.period_vectors = arrays["period_vectors"]
         model.losses, model.trial_perplexities = saved["losses"], saved["trial_perplexities"]
         return model

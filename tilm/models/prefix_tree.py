@@ -13,6 +13,7 @@ from torch import Tensor
 from tilm.text import MARKER, Encoded
 
 PADDING = -1
+SCORING_BATCH_WORDS = 4000
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,16 @@ def prefix_trees(
     cuts = np.searchsorted(ends, ends[-1] * np.arange(1, batches) / batches, side="right")
     for rows in filter(len, np.split(order, cuts)):
         yield _grow(targets, starts[rows], lengths[rows], condition[rows], device)
+
+
+def scoring_trees(
+    texts: Encoded, condition: np.ndarray, device: torch.device
+) -> Iterator[PrefixTree]:
+    """Where order is free, texts that begin alike go into one batch, and share more nodes."""
+    first_words = texts.targets[(texts.lengths + 1).cumsum() - texts.lengths - 1]
+    return prefix_trees(
+        texts, condition, np.lexsort([first_words, condition]), SCORING_BATCH_WORDS, device
+    )
 
 
 def _grow(

@@ -1,31 +1,46 @@
 """Algorithm 1, for many texts at once."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from tilm.text import MARKER, UNKNOWN
+from tilm.streams import Stream
+from tilm.text import MARKER
 
 # (last word of each prefix, its row in the previous call) -> logits of the next word
 NextLogits = Callable[[Tensor, Tensor], Tensor]
 BLOCK = 64
 
 
+@dataclass(frozen=True)
+class Request:
+    """A checked call of `sample`."""
+
+    period: int
+    n: int
+    rng: np.random.Generator
+    temperature: float
+    top_p: float
+    prefix: list[str]
+    observed: list[Stream]
+
+
 def write_texts(
     next_logits: NextLogits,
     rows: Tensor,
     prefix: Sequence[int],
+    banned: Sequence[int],
     longest: int,
-    temperature: float,
-    top_p: float,
-    rng: np.random.Generator,
+    request: Request,
 ) -> list[list[int]]:
     """Draw the words that follow `prefix`, for each text. `rows` gives each text's condition.
 
     Texts that agree so far share a row, and finished texts drop out.
     """
+    temperature, top_p, rng = request.temperature, request.top_p, request.rng
     parents = rows.unique()
     for word in [MARKER, *prefix]:
         logits = next_logits(torch.full_like(parents, word), parents)
@@ -36,7 +51,8 @@ def write_texts(
     written = rows.new_full((len(rows), longest + 1), MARKER)
     unfinished = torch.arange(len(rows), device=rows.device)
     for position in range(longest):
-        logits[:, UNKNOWN] = -torch.inf
+        for word in banned:
+            logits[:, word] = -torch.inf
         if temperature != 1 or top_p < 1:
             logits = logits.float().div_(temperature)
         words = draw_from_nucleus(torch.softmax(logits, 1, out=logits), rows, top_p, rng)

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+import torch
+from torch import nn
 
 from tilm.errors import TilmError
 from tilm.files import locked, write_atomically
@@ -67,3 +69,20 @@ def read_model(folder: str | Path) -> tuple[dict[str, Any], dict[str, np.ndarray
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise damaged from error
     return manifest, safetensors.numpy.load(weights)
+
+
+def arrays_of(network: nn.Module) -> dict[str, np.ndarray]:
+    return {f"weights.{name}": value.cpu().numpy() for name, value in network.state_dict().items()}
+
+
+def restore(network: nn.Module, arrays: dict[str, np.ndarray]) -> None:
+    """The reverse of `arrays_of`."""
+    saved = {name: array for name, array in arrays.items() if name.startswith("weights.")}
+    try:
+        network.load_state_dict(
+            {k.removeprefix("weights."): torch.from_numpy(v) for k, v in saved.items()}
+        )
+    except RuntimeError as error:
+        raise TilmError(
+            "The saved weights do not fit this influence_generator; pass the one trained with."
+        ) from error

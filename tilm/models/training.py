@@ -8,12 +8,11 @@ import torch
 
 from tilm.errors import TilmError, carrying_forward
 from tilm.history import HistoryExtractor, TopicTrack
-from tilm.models.adam import Adam
 from tilm.models.base import Model, Settings
+from tilm.models.descent import Adam, Steps, descend
 from tilm.models.devices import fast_dtype, seeded
 from tilm.models.neural import NeuralModel
 from tilm.models.prefix_tree import prefix_trees
-from tilm.progress import progress
 from tilm.stop_words import StopWords
 from tilm.streams import Stream
 
@@ -70,31 +69,20 @@ def run_epochs(model: NeuralModel, epochs: int, label: str) -> Iterator[int]:
     """Train the model in place, pausing after each epoch."""
     network, dtype = model.network, fast_dtype(model.device)
     texts = model.vocabulary.encode(model.tokenized)
-    words = len(texts.targets)
     rng = np.random.default_rng(model.settings.seed)
-    optimiser = Adam(network)
-    with progress(label, epochs * words) as bar:
-        for epoch in range(1, epochs + 1):
-            context, rows = model.contexts(model.stream.numbers, rng, observed=[])
-            total = torch.zeros((), device=model.device)
-            network.train()
-            for tree in prefix_trees(
-                texts, rows, rng.permutation(len(rows)), BATCH_WORDS, model.device
-            ):
-                gamma, word_bias = network(context[tree.conditions])
-                loss = network.sequence_generator.loss(tree, gamma, word_bias, dtype)
-                loss.backward()
-                optimiser.step(LEARNING_RATE)
-                total += loss.detach() * len(tree.target)  # read once an epoch: no wait on a GPU
-                bar.update(len(tree.target))
-            network.eval()
-            model.losses.append(total.item() / words)
-            if not math.isfinite(model.losses[-1]):
-                raise TilmError(
-                    f"The loss diverged in epoch {epoch}; try another seed, "
-                    "and check any influence_generator of your own."
-                )
-            yield epoch
+
+    def epoch_of_gradients() -> Steps:
+        context, rows = model.contexts(model.stream.numbers, rng, observed=[])
+        order = rng.permutation(len(rows))
+        for tree in prefix_trees(texts, rows, order, BATCH_WORDS, model.device):
+            gamma, word_bias = network(context[tree.conditions])
+            loss = network.sequence_generator.loss(tree, gamma, word_bias, dtype)
+            loss.backward()
+            yield loss, len(tree.target) / (len(texts.words) + len(rows))
+
+    for loss in descend(network, Adam(network, LEARNING_RATE), epoch_of_gradients, epochs, label):
+        model.losses.append(loss)
+        yield len(model.losses)
 
 
 def trial_perplexities(trial: NeuralModel, held_out: Stream) -> list[float]:

@@ -2,7 +2,7 @@
 
 from tilm.plots.diagrams import architecture, prefix_tree, protocols
 from tilm.plots.results import score_bars, score_by_period, topic_heatmap
-from tilm.plots.style import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, Gallery, whole_numbers
+from tilm.plots.style import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, Gallery, plain, whole_numbers
 
 __all__ = [
     "BLUE",
@@ -13,6 +13,7 @@ __all__ = [
     "RED",
     "Gallery",
     "architecture",
+    "plain",
     "prefix_tree",
     "protocols",
     "score_bars",

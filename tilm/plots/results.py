@@ -59,8 +59,8 @@ def topic_heatmap(shares: pd.DataFrame, names: Sequence[str]) -> Figure:
     middle = table.mul(range(len(table)), axis="index").sum() / table.sum()
     table = table[middle.sort_values().index].set_axis(table.index.astype(str)).T
     figure, ax = plt.subplots(figsize=(9.5, 0.24 * len(table) + 1.1))
-    sns.heatmap(
-        table, cmap="mako_r", vmin=0, yticklabels=True, cbar_kws={"label": "share θ"}, ax=ax
-    )
+    step = 1 + len(shares) * len(table.columns[0]) // 60  # as many labels as have room
+    look = {"cmap": "mako_r", "vmin": 0, "cbar_kws": {"label": "share θ"}}
+    sns.heatmap(table, xticklabels=step, yticklabels=True, ax=ax, **look)
     ax.set(xlabel="period", ylabel="")
     return figure

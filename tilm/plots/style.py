@@ -24,7 +24,7 @@ COLOURS = {
     "tilm": BLUE,
     "tilm-raw": SKY,
     "tilm-ei": GREEN,
-    "tilm-ci": RED,
+    "tilm-ci": PINK,
     "forecaster": SKY,
 }
 MARKERS = dict(zip(COLOURS, "XPsv^Dod<>*", strict=True))
@@ -41,7 +41,6 @@ SETTINGS: dict[str, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "grid.color": "#E8E8E8",
-    "text.parse_math": False,  # a "$" in a user's text is a dollar sign
 }
 
 
@@ -64,6 +63,11 @@ def png(figure: Figure, dpi: int = 120) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi)
     return buffer.getvalue()
+
+
+def plain(text: str) -> str:
+    """A user's text as a label. Matplotlib would read "$" as maths, and hide a legend's "_name"."""
+    return text.replace("$", r"\$").replace("_", "\u200b_", text.startswith("_"))
 
 
 def whole_numbers(*axes: Axes) -> None:

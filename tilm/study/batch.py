@@ -1,5 +1,6 @@
 """Run many experiments: side by side, and each only once."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,6 +53,8 @@ def run_all(experiments: Sequence[Experiment]) -> list[Result]:
             workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
         )
         finished = parallel(joblib.delayed(_work)(folder, todo[folder]) for folder in longest_first)
+        # joblib replaces a worker whose memory has grown, which is harmless, and warns of it.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         for folder, result, model in progress(f"{len(todo)} fits", len(todo), finished, delay=0):
             if model:
                 model.save(Path(folder) / "model")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -96,7 +97,9 @@ class Experiment:
             written = model.sample(label, min(SAMPLES_A_PERIOD, len(real)), seed, history=history)
             scores += [[period, name, METRICS[name](written, real)] for name in metrics]
             samples += [(period, text) for text in written]
-        is_copy = copied([text for _, text in samples], model.stream.texts)
+        is_copy = copied(
+            [text for _, text in samples], chain(*(s.texts for s in model.training_streams))
+        )
         period_of = np.array([period for period, _ in samples])
         scores += [
             [period, "copy_share", is_copy[period_of == period].mean()] for period in periods

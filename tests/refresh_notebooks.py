@@ -1,0 +1,33 @@
+"""Run the notebooks and store their outputs: python -m tests.refresh_notebooks [NUMBER ...]."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+
+from tilm import course
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def refresh(path):
+    with tempfile.TemporaryDirectory() as folder:
+        course.execute(path, Path(folder) / path.name, {})
+        executed = nbformat.read(Path(folder) / path.name, 4)
+    notebook = nbformat.read(path, 4)  # its metadata stays free of times and paths
+    for cell, ran in zip(notebook.cells, executed.cells, strict=True):
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = ran.outputs, ran.execution_count
+            for output in cell.outputs:  # a stored widget is dead; its picture shows instead
+                output.get("data", {}).pop(WIDGET, None)
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    for path in course.notebooks():
+        if not sys.argv[1:] or path.name[:2] in sys.argv[1:]:
+            start = time.perf_counter()
+            refresh(path)
+            print(f"{path.stem}: {time.perf_counter() - start:.0f} s", flush=True)

@@ -1,0 +1,1 @@
+"""Beyond the paper: a model built to forecast. Start at `fitting`."""

@@ -1,0 +1,245 @@
+"""The forecaster: one model for several streams, which looks ahead by writing its own past."""
+
+import copy
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tilm.errors import CarriedForwardWarning, TilmError
+from tilm.forecast.corrections import Corrections, OutputLayer
+from tilm.forecast.counts import RECENT_WORDS, Counts, recent_words
+from tilm.forecast.network import WORD_SCALE, ForecastNetwork
+from tilm.forecast.panel import Panel
+from tilm.forecast.past import Past
+from tilm.forecast.recipe import Recipe
+from tilm.history import HistoryExtractor
+from tilm.models.base import SCORING_MIN_COUNT, LanguageModel, Settings, Streams
+from tilm.models.conditioning import GeneratorFactory
+from tilm.models.generators import InfluenceGenerator
+from tilm.models.kernels import lstm_reader, read_off
+from tilm.models.prefix_tree import scoring_trees
+from tilm.models.sampling import NextLogits, Request, write_texts
+from tilm.models.storage import arrays_of, restore
+from tilm.streams import Stream
+from tilm.text import MARKER, UNKNOWN, Encoded, Vocabulary, detokenize, tokenize
+
+FARTHEST = 10  # periods rolled forward; beyond them the forecast stands still
+MOST_IMAGINED = 1000  # texts of one stream in one period
+NEW_WORD = "0newword0"  # stands for a word that the model does not know
+REDRAWS = 8
+REMEMBERED = 64
+
+
+class Forecaster(LanguageModel):
+    """Goes beyond the paper. `stream=` on `sample` and `perplexity` picks one of `streams`."""
+
+    def __init__(
+        self,
+        streams: Sequence[Stream],
+        settings: Settings,
+        recipe: Recipe,
+        extractor: HistoryExtractor,
+        influence_generator: GeneratorFactory,
+        device: torch.device,
+    ) -> None:
+        super().__init__(streams[0], settings)
+        self.streams, self.recipe, self.device = list(streams), recipe, device
+        self.custom_generator = influence_generator is not InfluenceGenerator
+        self.past = Past(Panel.of(streams, self.vocabulary), extractor)
+        sizes = len(streams), len(extractor.centre), settings.influence_size
+        self.network = ForecastNetwork(self.vocabulary.words, *sizes, influence_generator, recipe)
+        self.corrections = Corrections(recipe)
+        self.modules = nn.ModuleDict({"network": self.network, "corrections": self.corrections})
+        self.modules.to(device).eval()
+        self.losses: list[float] = []
+        self.trial_perplexities: list[float] = []
+        self.number = 0  # the stream that this object writes; `_for_stream` gives the others
+        self._memory: dict[tuple, Any] = {}
+
+    @property
+    def epochs(self) -> int:
+        return len(self.losses)
+
+    @property
+    def training_streams(self) -> list[Stream]:
+        return self.streams
+
+    @cached_property
+    def _scoring(self) -> Vocabulary:
+        return Vocabulary.of(map(tokenize, self.stream.texts), SCORING_MIN_COUNT)
+
+    def _for_stream(self, name: str | None) -> "Forecaster":
+        names = [stream.name for stream in self.streams]
+        if name not in (None, *names):
+            raise TilmError(f"stream is {name!r}; choose one of {', '.join(names)}.")
+        if name in (None, self.stream.name):
+            return self
+        view = copy.copy(self)
+        view.number = names.index(name)
+        view.stream = self.streams[view.number]
+        for own in ("_scoring", "_folding"):
+            vars(view).pop(own, None)
+        return view
+
+    def _remembered(self, key: tuple, compute: Callable[[], Any]) -> Any:
+        value = self._memory.pop(key) if key in self._memory else compute()
+        self._memory[key] = value
+        if len(self._memory) > REMEMBERED:
+            del self._memory[next(iter(self._memory))]
+        return value
+
+    def conditions(self, past: Past, stream: int, periods: np.ndarray) -> tuple[Tensor, ...]:
+        """The network's inputs. The clock goes from -1 to 1 as the training texts go by."""
+        known = np.sort(self.past.panel.period)
+        clock = (known.searchsorted(periods) + known.searchsorted(periods, "right")) / len(
+            known
+        ) - 1
+        inputs = (
+            np.full(len(periods), stream),
+            past.history(stream, periods).astype("f4"),
+            clock.astype("f4"),
+        )
+        return tuple(torch.from_numpy(x).to(self.device) for x in inputs)
+
+    def past_before(self, period: int, observed: list[Stream]) -> Past:
+        """The training texts, those observed since, and imagined ones for any periods between."""
+        past = self.past.extended(observed, self.vocabulary, period) if observed else self.past
+        if period > past.last + 1 + FARTHEST:
+            message = f"Beyond {FARTHEST + 1} periods ahead, the last forecast is carried forward."
+            warnings.warn(message, CarriedForwardWarning, stacklevel=1)
+        for _ in range(min(period - past.last - 1, FARTHEST)):
+            past = self._remembered(("imagined", past.key), partial(self._imagine, past))
+        return past
+
+    @torch.inference_mode()
+    def _imagine(self, past: Past) -> Past:
+        """Write one more period of every stream, as large as its latest, and take it as real."""
+        period, words, panel = past.last + 1, self.vocabulary.words, past.panel
+        rng = np.random.default_rng([self.settings.seed, period % 2**32])
+        imagined = []
+        for number, stream in enumerate(self.streams):
+            own = panel.period[panel.stream == number]
+            n = min(int((own == own.max()).sum()), MOST_IMAGINED)
+            reader = self._for_stream(stream.name)._reader_after(past, period)
+            start = torch.zeros(n, dtype=torch.long, device=self.device)
+            texts = write_texts(
+                reader, start, [], [], self._longest, Request(period, n, rng, 1, 1, [], [])
+            )
+            spelled = [
+                " ".join(NEW_WORD if w == UNKNOWN else words[w] for w in text) for text in texts
+            ]
+            calendar = stream.calendar
+            imagined.append(
+                Stream(calendar.labels([period] * n), spelled, calendar.unit, stream.name)
+            )
+        return past.extended(imagined, self.vocabulary, period + 1)
+
+    def counts(self, past: Past, stream: int, period: int) -> Counts:
+        def count() -> Counts:
+            panel = past.panel.where(past.panel.period < period)
+            return Counts.of(
+                panel, stream, len(self.vocabulary), self.recipe.dated_counts, self.device
+            )
+
+        return self._remembered(("counts", past.key, min(period, past.last + 1), stream), count)
+
+    def _situation(self, past: Past, period: int) -> tuple[Tensor, OutputLayer]:
+        """What the network is told of this stream and period, and the corrected output layer."""
+        network = self.network
+        condition = network.conditions(*self.conditions(past, self.number, np.array([period])))
+        return condition, self.corrections.output_layer(
+            network.embeddings(), network.bias, self.counts(past, self.number, period)
+        )
+
+    def _reader(self, request: Request, n: int) -> tuple[NextLogits, np.ndarray]:
+        past = self.past_before(request.period, request.observed)
+        return self._reader_after(past, request.period), np.zeros(n, np.int64)
+
+    def _reader_after(self, past: Past, period: int) -> NextLogits:
+        condition, output = self._situation(past, period)
+        read = lstm_reader(self.network.lstm, condition, torch.float32)
+        recent = np.full((1, RECENT_WORDS), MARKER)
+
+        def next_logits(words: Tensor, parents: Tensor) -> Tensor:
+            nonlocal recent
+            recent = np.column_stack([words.cpu().numpy(), recent[parents.cpu().numpy(), :-1]])
+            h = read(output.table[words] * WORD_SCALE, parents)
+            return output.distributions(self.network.projection(h), recent).log_()
+
+        return next_logits
+
+    def _sample(self, request: Request) -> list[str]:
+        """A sample that copies a training text is drawn again, a few times at most."""
+        known = self._remembered(("texts",), lambda: set(map(detokenize, self.tokenized)))
+        texts = super()._sample(request)
+        for _ in range(REDRAWS):
+            if copies := [row for row, text in enumerate(texts) if text in known]:
+                for row, text in zip(
+                    copies, super()._sample(replace(request, n=len(copies))), strict=True
+                ):
+                    texts[row] = text
+        return texts
+
+    def _probabilities(
+        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], to_class: np.ndarray
+    ) -> np.ndarray:
+        panel, found = Panel(texts, periods * 0, periods), []
+        weights = torch.from_numpy(to_class).to(self.device)
+        for period in np.unique(periods).tolist():  # a stream's texts are in this order too
+            condition, output = self._situation(self.past_before(period, observed), period)
+            part = panel.where(periods == period)
+            recent = recent_words(part.texts)
+            found.append(np.empty((2, len(recent))))
+            for tree in scoring_trees(part.texts, part.stream, self.device):
+                states = self.network.states(tree, condition, output.table, torch.float32)
+                before = recent[tree.position[tree.first_prediction[:-1]]]
+                distributions = partial(output.at_nodes, states, before)
+                found[-1][:, tree.position] = read_off(tree, distributions, weights)
+        return np.hstack(found)
+
+    @torch.inference_mode()
+    def influence_vector(self, period: Any, *, history: Streams | None = None) -> np.ndarray:
+        number = self.stream.calendar.number(period)
+        past = self.past_before(number, self._observed(history))
+        return (
+            self.network.gamma(self.conditions(past, self.number, np.array([number]))[1])[0]
+            .cpu()
+            .numpy()
+        )
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        history, arrays = self.past.extractor.state()
+        description = {
+            "other_streams": [stream.to_json() for stream in self.streams[1:]],
+            "recipe": asdict(self.recipe),
+            "history": history,
+            "custom_generator": self.custom_generator,
+            "losses": self.losses,
+            "trial_perplexities": self.trial_perplexities,
+        }
+        return description, arrays | arrays_of(self.modules)
+
+    @classmethod
+    def from_state(
+        cls,
+        stream: Stream,
+        settings: Settings,
+        saved: dict[str, Any],
+        arrays: dict[str, np.ndarray],
+        influence_generator: GeneratorFactory,
+        device: torch.device,
+    ) -> "Forecaster":
+        streams = [stream, *map(Stream.from_json, saved["other_streams"])]
+        extractor = HistoryExtractor.from_state(saved["history"], arrays)
+        model = cls(
+            streams, settings, Recipe(**saved["recipe"]), extractor, influence_generator, device
+        )
+        restore(model.modules, arrays)
+        model.losses, model.trial_perplexities = saved["losses"], saved["trial_perplexities"]
+        return model
