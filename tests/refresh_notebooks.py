@@ -9,8 +9,6 @@ import nbformat
 
 from tilm import course
 
-WIDGET = "application/vnd.jupyter.widget-view+json"
-
 
 def refresh(path):
     with tempfile.TemporaryDirectory() as folder:
@@ -20,8 +18,6 @@ def refresh(path):
     for cell, ran in zip(notebook.cells, executed.cells, strict=True):
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = ran.outputs, ran.execution_count
-            for output in cell.outputs:  # a stored widget is dead; its picture shows instead
-                output.get("data", {}).pop(WIDGET, None)
     nbformat.write(notebook, path)
 
 

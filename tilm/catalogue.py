@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from tilm.errors import TilmError, check_choice, check_seed, check_whole
 from tilm.forecast.fitting import fit_forecaster, pooled_streams
@@ -69,15 +70,13 @@ def train(
         return COUNTING[settings.model](stream, settings)
 
     if settings.model == "forecaster":
-        streams = pooled_streams(stream, sources)
+        streams, chosen = pooled_streams(stream, sources), recipe or Recipe()
 
         def untrained_forecaster(parts: list[Stream]) -> Forecaster:
             extractor = fit_pooled_history(parts, settings, stop_words)
-            return Forecaster(
-                parts, settings, recipe or Recipe(), extractor, influence_generator, picked
-            )
+            return Forecaster(parts, settings, chosen, extractor, influence_generator, picked)
 
-        return fit_forecaster(untrained_forecaster, streams, settings, picked)
+        return fit_forecaster(untrained_forecaster, streams, settings, chosen, picked)
 
     def untrained(texts: Stream) -> NeuralModel:
         extractor = None
@@ -92,11 +91,16 @@ def load_model(
     folder: str | Path,
     device: str | None = None,
     influence_generator: GeneratorFactory = InfluenceGenerator,
-) -> Model:
-    """Open a model that `save` wrote."""
+) -> Any:
+    """Open a model that `save` wrote: one from `train` or from `train_masked`."""
     saved, arrays = read_model(folder)
-    stream, settings = Stream.from_json(saved["stream"]), Settings(**saved["settings"])
     picked = pick_device(device)
+    if saved["settings"]["model"] == "masked":
+        from tilm.masked.model import MaskedModel
+
+        with seeded(0, picked):
+            return MaskedModel.from_state(saved, arrays, picked)
+    stream, settings = Stream.from_json(saved["stream"]), Settings(**saved["settings"])
     if settings.model in COUNTING:
         return COUNTING[settings.model](stream, settings)
     if saved["custom_generator"] and influence_generator is InfluenceGenerator:

@@ -11,7 +11,22 @@ from tilm import TilmError, __version__
 def _replicate(arguments: argparse.Namespace) -> None:
     from tilm.replicate import replicate
 
-    replicate(arguments.out, arguments.parameter, arguments.only)
+    given, only = arguments.parameter, arguments.only
+    if arguments.data:
+        given, only = [*given, ("data", arguments.data)], only or ["11"]
+    replicate(arguments.out, given, only)
+
+
+def _lab(arguments: argparse.Namespace) -> None:
+    from tilm.lab import lab
+
+    lab(arguments.folder, arguments.for_jupyter)
+
+
+def _download(arguments: argparse.Namespace) -> None:
+    from tilm.download import DATASETS, download
+
+    print(f"Wrote {download(arguments.dataset)}\nSource: {DATASETS[arguments.dataset].credit}")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -42,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar=("NAME", "VALUE"),
         help="set a notebook parameter; may be repeated",
     )
+    add("--data", metavar="FILE", help="run notebook 11 on your own file or folder")
     add(
         "--only",
         nargs="+",
@@ -49,11 +65,34 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="run just the notebooks with these numbers",
     )
+
+    lab = commands.add_parser(
+        "lab", help="copy the course to a folder and open JupyterLab there",
+        epilog="Other options, written as --name=value, go to JupyterLab.",
+    )  # fmt: skip
+    lab.set_defaults(run=_lab)
+    lab.add_argument(
+        "folder",
+        nargs="?",
+        type=Path,
+        default=Path("tilm-course"),
+        metavar="DIR",
+        help="default: tilm-course",
+    )
+
+    download = commands.add_parser("download", help="fetch a dataset into the cache")
+    download.set_defaults(run=_download)
+    download.add_argument(
+        "dataset", type=str.lower, choices=["jobs"], help="job adverts, for notebook 10"
+    )
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    arguments, others = _parser().parse_known_args(argv)
+    arguments.for_jupyter = others
+    if arguments.run is not _lab:
+        _parser().parse_args(argv)  # which objects to unknown options
     try:
         arguments.run(arguments)
     except TilmError as error:

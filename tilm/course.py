@@ -13,6 +13,7 @@ from tilm.errors import TilmError
 from tilm.files import KIT, write_atomically
 
 CELL_SECONDS = 4 * 3600  # papermill's own default is to wait for ever
+WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def notebooks(folder: Path = KIT / "notebooks") -> list[Path]:
@@ -44,11 +45,14 @@ def execute(notebook: Path, executed: Path, values: dict[str, Any]) -> None:
     for cell in result.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if not _is_progress_bar(output)]
+            for output in cell.outputs:  # a stored widget is dead, so its picture shows instead
+                output.get("data", {}).pop(WIDGET, None)
             # An error in a widget's callback does not stop the kernel.
             if errors := [output for output in cell.outputs if output.output_type == "error"]:
                 raise TilmError(
                     f"{notebook.stem} showed an error: {errors[0].evalue} (see {executed})"
                 )
+    result.metadata.pop("widgets", None)
     write_atomically(executed, nbformat.writes(result).encode())
 
 

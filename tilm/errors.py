@@ -16,6 +16,10 @@ class CarriedForwardWarning(UserWarning):
     """A period lies past the known history, so the last known history stands in."""
 
 
+class DroppedRowsWarning(UserWarning):
+    """Some of the input could not be used. The stream's `report` says which, and why."""
+
+
 def carrying_forward() -> warnings.catch_warnings:
     """A `with` block for code that knows it goes past the history, and needs no warning."""
     return warnings.catch_warnings(action="ignore", category=CarriedForwardWarning)

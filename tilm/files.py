@@ -45,6 +45,13 @@ def locked(folder: Path) -> Iterator[None]:
             yield
 
 
+def check_outside_package(folder: Path) -> Path:
+    folder = folder.expanduser().resolve()
+    if folder.is_relative_to(_PACKAGE):
+        raise TilmError(f"{folder} is inside the tilm package; choose a folder of your own.")
+    return folder
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     with writing(path):

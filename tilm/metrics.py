@@ -124,7 +124,7 @@ def rouge_n(samples: Encoded, references: Encoded, order: int) -> np.ndarray:
 
 
 def rouge_l(samples: Encoded, references: Encoded) -> np.ndarray:
-    common = cdist(_as_strings(samples), _as_strings(references), scorer=LCSseq.similarity)
+    common = cdist(as_strings(samples), as_strings(references), scorer=LCSseq.similarity)
     return _f1(common, samples.lengths, references.lengths)
 
 
@@ -132,7 +132,7 @@ def _f1(matches: np.ndarray, sample_sizes: np.ndarray, reference_sizes: np.ndarr
     return matches / (np.maximum(sample_sizes, 1)[:, None] / 2 + reference_sizes / 2)
 
 
-def _as_strings(texts: Encoded) -> list[str]:
+def as_strings(texts: Encoded) -> list[str]:
     """One character for each word, which is what rapidfuzz compares fastest."""
     joined = texts.words.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
     ends = texts.lengths.cumsum().tolist()

@@ -13,8 +13,9 @@ from typing import Any
 import pandas as pd
 
 from tilm import course
+from tilm.download import downloaded
 from tilm.errors import TilmError
-from tilm.files import locked, write_atomically, write_csv, writing
+from tilm.files import check_outside_package, locked, write_atomically, write_csv, writing
 from tilm.study.study import COLUMNS, Study
 
 PRODUCTS = ("executed", "figures", "results.csv", "run.json")
@@ -26,7 +27,7 @@ def replicate(out: Path, given: Sequence[Sequence[str]], only: Sequence[str] = (
     del defaults["output_dir"]  # --out sets it
     values = _parsed(given, defaults)
     _check(defaults | values)
-    draft = out.resolve() / f"unfinished-{_stamp()}"
+    draft = check_outside_package(out) / f"unfinished-{_stamp()}"
     with writing(draft):
         draft.mkdir(parents=True)
     print(f"Running {len(notebooks)} notebooks with {_spelled(defaults | values)}", flush=True)
@@ -76,6 +77,11 @@ def _check(values: dict[str, Any]) -> None:
     study = Study(**{k: v for k, v in values.items() if k in inspect.signature(Study).parameters})
     if "forecast_years" in values:
         study.experiments(["tilm-ci" if "external" in values else "tilm"])
+    for name in ("data", "adverts"):
+        if values.get(name) == "jobs" and name == "adverts":
+            downloaded("jobs")
+        elif values.get(name) and not Path(values[name]).expanduser().exists():
+            raise TilmError(f"There is no file or folder {values[name]}; check the path.")
 
 
 def _spelled(values: dict[str, Any]) -> str:

@@ -18,6 +18,8 @@ MAX_TEXTS, MAX_CHARACTERS, MAX_PERIODS = 5_000_000, 100_000, 100_000
 class Stream:
     """Texts in order of their period. A stream never changes; slicing makes a new one."""
 
+    report: Any = None  # what became of the rows, if the stream was read from a file
+
     def __init__(
         self, times: Iterable[Any], texts: Iterable[str], period: str = "year", name: str = "stream"
     ) -> None:
@@ -77,12 +79,16 @@ class Stream:
 
     def cut(self, first: float = -np.inf, last: float = np.inf) -> "Stream | None":
         """Slice by period number; None if no text is left."""
-        start, stop = np.searchsorted(self.numbers, [first, last + 1])
-        if start >= stop:
-            return None
-        part = copy.copy(self)
-        part.numbers, part.texts = self.numbers[start:stop], self.texts[start:stop]
-        return part
+        return self.where((first <= self.numbers) & (self.numbers <= last))
+
+    def where(self, keep: np.ndarray) -> "Stream | None":
+        """The texts at which `keep` is true; None if there are none."""
+        rows, part = np.flatnonzero(keep), copy.copy(self)
+        part.numbers, part.texts = (
+            self.numbers[rows],
+            tuple(map(self.texts.__getitem__, rows.tolist())),
+        )
+        return part if len(part) else None
 
     def _required(self, part: "Stream | None", span: str) -> "Stream":
         if part is None:
@@ -121,7 +127,7 @@ def check_streams(name: str, streams: Any, calendar: Calendar | None = None) -> 
     """Return one stream or several as a list, provided that they share a calendar."""
     listed = list(streams) if isinstance(streams, list | tuple) else [streams]
     if not listed or not all(isinstance(stream, Stream) for stream in listed):
-        raise TilmError(f"{name} must hold streams; get one from tilm.load_stream or tilm.Stream.")
+        raise TilmError(f"{name} must hold streams; get one from load_stream or read_stream.")
     calendar = calendar or listed[0].calendar
     for stream in listed:
         if stream.calendar != calendar:

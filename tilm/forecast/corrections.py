@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from tilm.forecast.counts import PHRASE_TABLES, PHRASE_VIEWS, WORD_FEATURES, Counts
 from tilm.forecast.recipe import Recipe
 from tilm.models.kernels import product
-from tilm.text import MARKER
 
 HIDDEN_SIZE = 32
 FIRST_TRUST_IN_NETWORK = 3.5  # a logit, against 0 for each phrase table
@@ -34,21 +33,16 @@ class Corrections(nn.Module):
         super().__init__()
         self.recipe = recipe
         self.log_sharpness = nn.Parameter(torch.zeros(()))
-        # For each word: a bias, and a further one for when the text has already used it.
-        self.biases = _small_network(WORD_FEATURES, [0.0, 0.0])
+        self.word_bias = _small_network(WORD_FEATURES, [0.0])
         # For each context: how to mix the network with the phrase tables.
         self.mix = _small_network(
             2 * PHRASE_TABLES, [FIRST_TRUST_IN_NETWORK] + [0.0] * PHRASE_TABLES
         )
 
     def output_layer(self, table: Tensor, bias: Tensor, counts: Counts) -> "OutputLayer":
-        trend, repeat = self.biases(counts.features).T
-        is_word = torch.arange(len(repeat), device=repeat.device) != MARKER
         sharpness = self.log_sharpness.exp()
-        bias = bias * sharpness + trend * self.recipe.word_bias
-        return OutputLayer(
-            self, counts, table, sharpness, bias, 3 * repeat * is_word * self.recipe.repeats
-        )
+        trend = self.word_bias(counts.features)[:, 0] * self.recipe.word_bias
+        return OutputLayer(self, counts, table, sharpness, bias * sharpness + trend)
 
 
 @dataclass(frozen=True)
@@ -60,13 +54,10 @@ class OutputLayer:
     table: Tensor
     sharpness: Tensor
     bias: Tensor
-    repeat: Tensor
 
     def distributions(self, states: Tensor, recent: np.ndarray) -> Tensor:
         """(rows, vocabulary), for scoring and sampling."""
-        logits = self._with_repeats(
-            product(states * self.sharpness, self.table.T, self.bias), recent
-        )
+        logits = product(states * self.sharpness, self.table.T, self.bias)
         weights, rows = self._mix(recent)
         p = torch.softmax(logits, 1, out=logits).mul_(weights[:, :1])
         for table, row, part in zip(
@@ -80,9 +71,7 @@ class OutputLayer:
 
     def loss(self, states: Tensor, recent: np.ndarray, targets: np.ndarray) -> Tensor:
         """The mean of -log `distributions` at the targets, with a gradient."""
-        logits = self._with_repeats(
-            torch.addmm(self.bias, states * self.sharpness, self.table.T), recent
-        )
+        logits = torch.addmm(self.bias, states * self.sharpness, self.table.T)
         weights, rows = self._mix(recent)
         counted = [
             table.of_words(row, targets)
@@ -91,14 +80,6 @@ class OutputLayer:
         surprise = nn.functional.cross_entropy(logits, self._tensor(targets), reduction="none")
         p = torch.cat([(-surprise[:, None]).exp(), self._tensor(np.hstack(counted))], 1)
         return -(weights * p).sum(1).clamp(min=1e-30).log().mean()
-
-    def _with_repeats(self, logits: Tensor, recent: np.ndarray) -> Tensor:
-        used = np.sort(recent, axis=1)
-        used[:, 1:][used[:, 1:] == used[:, :-1]] = MARKER  # once a word, or a repeat feeds itself
-        words = self._tensor(used)
-        return logits.scatter_add_(
-            1, words, self.repeat.index_select(0, words.flatten()).view_as(words)
-        )
 
     def _mix(self, recent: np.ndarray) -> tuple[Tensor, list[np.ndarray]]:
         """Weights that sum to 1, (rows, 1 + tables), and each context's row in the tables."""

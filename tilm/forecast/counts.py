@@ -13,7 +13,7 @@ WORD_HALF_LIVES = (0.6, 1.5, 4.0, np.inf)  # in periods
 # (only the stream's own texts, half-life)
 PHRASE_VIEWS = ((False, np.inf), (False, 1.5), (True, 3.0))
 CONTEXT_LENGTHS = (1, 2)
-RECENT_WORDS = 12
+RECENT_WORDS = max(CONTEXT_LENGTHS)
 WORD_FEATURES = 4 * len(WORD_HALF_LIVES) + 1 + len(SPECIAL_WORDS)
 PHRASE_TABLES = len(PHRASE_VIEWS) * len(CONTEXT_LENGTHS)
 

@@ -16,6 +16,7 @@ from tilm.errors import TilmError
 from tilm.forecast.counts import recent_words
 from tilm.forecast.model import Forecaster
 from tilm.forecast.panel import Panel
+from tilm.forecast.recipe import Recipe
 from tilm.models.base import Settings
 from tilm.models.descent import Adam, Steps, descend
 from tilm.models.devices import fast_dtype, seeded
@@ -26,7 +27,8 @@ FEWEST_STEPS_AN_EPOCH = 40  # a small stream gets smaller batches
 MOST_EPOCHS, FEWEST_EPOCHS, MOST_WORDS_READ = 30, 4, 2_400_000
 WORTHWHILE = 0.002  # an epoch that gains less, in nats a word, is the last
 HELD_OUT_SHARE, MOST_HELD_OUT_PERIODS, MOST_HELD_OUT_WORDS = 0.05, 7, 60_000
-CORRECTION_STEPS, CORRECTION_BATCH, CORRECTION_RATE, MOST_CORRECTION_EPOCHS = 400, 256, 0.01, 8
+CORRECTION_STEPS, CORRECTION_BATCH, CORRECTION_RATE = 400, 256, 0.01
+FEWEST_CORRECTION_BATCHES, MOST_CORRECTION_EPOCHS = 10, 8
 
 
 def pooled_streams(stream: Stream, sources: Sequence[Stream]) -> list[Stream]:
@@ -53,20 +55,17 @@ def fit_forecaster(
     untrained: Callable[[list[Stream]], Forecaster],
     streams: list[Stream],
     settings: Settings,
+    recipe: Recipe,
     device: torch.device,
 ) -> Forecaster:
-    start = _first_held_out_period(streams)
-    earlier = [part for stream in streams if (part := stream.cut(last=start - 1))]
+    rng = np.random.default_rng(settings.seed)
+    earlier, later = _split(streams, recipe, rng)
+    start = max(stream.last for stream in earlier) + 1
     with seeded(settings.seed, device):
         rehearsal = untrained(earlier)
-        by_name = {stream.name: stream.cut(first=start) for stream in streams}
-        held_out = Panel.of([by_name[stream.name] for stream in earlier], rehearsal.vocabulary)
-        if not len(held_out.period):
-            raise TilmError("No stream has texts both in its last period and before; add periods.")
+        held_out = Panel.of(later, rehearsal.vocabulary)
         share = MOST_HELD_OUT_WORDS / len(held_out.texts.targets)
-        held_out = held_out.where(
-            np.random.default_rng(settings.seed).random(len(held_out.period)) < share
-        )
+        held_out = held_out.where(rng.random(len(held_out.period)) < share)
         perplexities = rehearse(rehearsal, held_out, start)
         fit_corrections(rehearsal, held_out, start)
     with seeded(settings.seed, device):
@@ -76,6 +75,21 @@ def fit_forecaster(
         model.losses = list(run_epochs(model, epochs, "forecaster"))
     model.corrections.load_state_dict(rehearsal.corrections.state_dict())
     return model
+
+
+def _split(
+    streams: Sequence[Stream], recipe: Recipe, rng: np.random.Generator
+) -> tuple[list[Stream], list[Stream | None]]:
+    """The texts to rehearse with, and for each of those streams the texts held out."""
+    start, pairs = _first_held_out_period(streams), []
+    for stream in streams:
+        held = stream.numbers >= start
+        held = held if recipe.rehearse_on_latest else rng.permutation(held)
+        if earlier := stream.where(~held):
+            pairs.append((earlier, stream.where(held)))
+    if not any(later for _, later in pairs):
+        raise TilmError("No stream has texts both in its last period and before; add periods.")
+    return [earlier for earlier, _ in pairs], [later for _, later in pairs]
 
 
 def _first_held_out_period(streams: Sequence[Stream]) -> int:
@@ -159,10 +173,9 @@ def run_epochs(model: Forecaster, epochs: int, label: str) -> Iterator[float]:
             loss.backward()
             yield loss, len(tree.target) / total
 
-    memory = recipe.averaging * words / batch_words
-    optimiser = AveragingAdam(
-        network, model.network, recipe.learning_rate, recipe.weight_decay, memory
-    )
+    steps, rate = words / batch_words, recipe.learning_rate
+    decay = recipe.weight_decay / (rate * max(steps, FEWEST_STEPS_AN_EPOCH))
+    optimiser = AveragingAdam(network, model.network, rate, decay, recipe.averaging * steps)
     return descend(network, optimiser, epoch_of_gradients, epochs, label)
 
 
@@ -178,18 +191,19 @@ def fit_corrections(model: Forecaster, held_out: Panel, period: int) -> None:
             ]
     stream = held_out.by_prediction(held_out.stream)
     counts = {s: model.counts(model.past, s, period) for s in np.unique(stream).tolist()}
+    size = int(np.clip(len(targets) / FEWEST_CORRECTION_BATCHES, 16, CORRECTION_BATCH))
     rng = np.random.default_rng(model.settings.seed)
 
     def epoch_of_gradients() -> Steps:
         shuffled = {s: rng.permutation(np.flatnonzero(stream == s)) for s in counts}
         batches = [
             (s, rows) for s, own in shuffled.items()
-            for rows in np.array_split(own, math.ceil(len(own) / CORRECTION_BATCH))
+            for rows in np.array_split(own, math.ceil(len(own) / size))
         ]  # fmt: skip
         for s, rows in (batches[i] for i in rng.permutation(len(batches))):
             output = model.corrections.output_layer(table, bias, counts[s])
             loss = output.loss(states[rows], recent[rows], targets[rows])
-            (loss * len(rows) / CORRECTION_BATCH).backward()
+            (loss * len(rows) / size).backward()
             yield loss, len(rows) / len(targets)
 
     epochs = min(

@@ -18,13 +18,13 @@ from tilm.forecast.network import WORD_SCALE, ForecastNetwork
 from tilm.forecast.panel import Panel
 from tilm.forecast.past import Past
 from tilm.forecast.recipe import Recipe
-from tilm.history import HistoryExtractor
+from tilm.history import HistoryExtractor, TopicTrack
 from tilm.models.base import SCORING_MIN_COUNT, LanguageModel, Settings, Streams
 from tilm.models.conditioning import GeneratorFactory
 from tilm.models.generators import InfluenceGenerator
 from tilm.models.kernels import lstm_reader, read_off
 from tilm.models.prefix_tree import scoring_trees
-from tilm.models.sampling import NextLogits, Request, write_texts
+from tilm.models.sampling import NextLogits, Request
 from tilm.models.storage import arrays_of, restore
 from tilm.streams import Stream
 from tilm.text import MARKER, UNKNOWN, Encoded, Vocabulary, detokenize, tokenize
@@ -59,7 +59,7 @@ class Forecaster(LanguageModel):
         self.modules.to(device).eval()
         self.losses: list[float] = []
         self.trial_perplexities: list[float] = []
-        self.number = 0  # the stream that this object writes; `_for_stream` gives the others
+        self.number = 0  # the stream that this object writes; `for_stream` gives the others
         self._memory: dict[tuple, Any] = {}
 
     @property
@@ -74,7 +74,7 @@ class Forecaster(LanguageModel):
     def _scoring(self) -> Vocabulary:
         return Vocabulary.of(map(tokenize, self.stream.texts), SCORING_MIN_COUNT)
 
-    def _for_stream(self, name: str | None) -> "Forecaster":
+    def for_stream(self, name: str | None) -> "Forecaster":
         names = [stream.name for stream in self.streams]
         if name not in (None, *names):
             raise TilmError(f"stream is {name!r}; choose one of {', '.join(names)}.")
@@ -114,31 +114,30 @@ class Forecaster(LanguageModel):
             message = f"Beyond {FARTHEST + 1} periods ahead, the last forecast is carried forward."
             warnings.warn(message, CarriedForwardWarning, stacklevel=1)
         for _ in range(min(period - past.last - 1, FARTHEST)):
-            past = self._remembered(("imagined", past.key), partial(self._imagine, past))
+            past = self._remembered(("imagined", past.key), partial(self._rolled_forward, past))
         return past
 
-    @torch.inference_mode()
-    def _imagine(self, past: Past) -> Past:
+    def _rolled_forward(self, past: Past) -> Past:
         """Write one more period of every stream, as large as its latest, and take it as real."""
-        period, words, panel = past.last + 1, self.vocabulary.words, past.panel
-        rng = np.random.default_rng([self.settings.seed, period % 2**32])
-        imagined = []
+        rng, imagined = np.random.default_rng([self.settings.seed, past.last % 2**32]), []
         for number, stream in enumerate(self.streams):
-            own = panel.period[panel.stream == number]
+            own = past.panel.period[past.panel.stream == number]
             n = min(int((own == own.max()).sum()), MOST_IMAGINED)
-            reader = self._for_stream(stream.name)._reader_after(past, period)
-            start = torch.zeros(n, dtype=torch.long, device=self.device)
-            texts = write_texts(
-                reader, start, [], [], self._longest, Request(period, n, rng, 1, 1, [], [])
-            )
-            spelled = [
-                " ".join(NEW_WORD if w == UNKNOWN else words[w] for w in text) for text in texts
-            ]
-            calendar = stream.calendar
-            imagined.append(
-                Stream(calendar.labels([period] * n), spelled, calendar.unit, stream.name)
-            )
-        return past.extended(imagined, self.vocabulary, period + 1)
+            imagined.append(self.for_stream(stream.name).imagine(past, n, rng))
+        return past.extended(imagined, self.vocabulary, past.last + 2)
+
+    @torch.inference_mode()
+    def imagine(self, past: Past, n: int, rng: np.random.Generator) -> Stream:
+        """The period after `past` as the model expects it: unlike samples, with unknown words."""
+        request = Request(past.last + 1, n, rng, temperature=1, top_p=1, prefix=[], observed=[])
+        words = [NEW_WORD if i == UNKNOWN else word for i, word in enumerate(self.vocabulary.words)]
+        texts = self._write(
+            request, lambda n: (self._reader_after(past, request), np.zeros(n, int)), banned=[]
+        )
+        periods, unit = self.stream.calendar.labels([request.period] * n), self.stream.calendar.unit
+        return Stream(
+            periods, [" ".join(words[w] for w in text) for text in texts], unit, self.stream.name
+        )
 
     def counts(self, past: Past, stream: int, period: int) -> Counts:
         def count() -> Counts:
@@ -149,20 +148,32 @@ class Forecaster(LanguageModel):
 
         return self._remembered(("counts", past.key, min(period, past.last + 1), stream), count)
 
-    def _situation(self, past: Past, period: int) -> tuple[Tensor, OutputLayer]:
+    @property
+    def tracks(self) -> Sequence[TopicTrack]:
+        return [self.past.extractor.tracks[self.number]]
+
+    def _tracks_before(self, period: int, observed: list[Stream]) -> Sequence[TopicTrack]:
+        return [self.past_before(period, observed).extractor.tracks[self.number]]
+
+    def _situation(
+        self, past: Past, period: int, edited: np.ndarray | None = None
+    ) -> tuple[Tensor, OutputLayer]:
         """What the network is told of this stream and period, and the corrected output layer."""
         network = self.network
-        condition = network.conditions(*self.conditions(past, self.number, np.array([period])))
+        stream, history, clock = self.conditions(past, self.number, np.array([period]))
+        if edited is not None:
+            history = history.new_tensor(past.extractor.scale(edited))
+        condition = network.conditions(stream, history, clock)
         return condition, self.corrections.output_layer(
             network.embeddings(), network.bias, self.counts(past, self.number, period)
         )
 
     def _reader(self, request: Request, n: int) -> tuple[NextLogits, np.ndarray]:
         past = self.past_before(request.period, request.observed)
-        return self._reader_after(past, request.period), np.zeros(n, np.int64)
+        return self._reader_after(past, request), np.zeros(n, np.int64)
 
-    def _reader_after(self, past: Past, period: int) -> NextLogits:
-        condition, output = self._situation(past, period)
+    def _reader_after(self, past: Past, request: Request) -> NextLogits:
+        condition, output = self._situation(past, request.period, request.topic_history)
         read = lstm_reader(self.network.lstm, condition, torch.float32)
         recent = np.full((1, RECENT_WORDS), MARKER)
 

@@ -1,6 +1,7 @@
 """The forecaster's parts, each of which can be switched off to measure it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -11,7 +12,9 @@ class Recipe:
     embedding_size: int = 128
     hidden_size: int = 256
     dropout: float = 0.3
-    weight_decay: float = 0.45
+    weight_decay: float = (
+        0.38  # for each epoch, so that a small stream is held as firmly as a large
+    )
     learning_rate: float = 0.006
     batch_words: int = 1000
     averaging: float = 1.0  # epochs that the running average of the weights looks back over
@@ -19,13 +22,15 @@ class Recipe:
     # What it knows of time
     topic_history: bool = True
     clock: bool = True
-    recency: float = 1.0  # the newest texts are read e^recency times as often as the oldest
+    recency: float = 0.0  # read the newest texts e^recency times as often as the oldest
     dated_counts: bool = True
+    rehearse_on_latest: bool = True  # or on as many texts, drawn at random
     # The corrections
     word_bias: bool = True
     phrases: bool = True
-    repeats: bool = True
 
     def static(self) -> "Recipe":
         """The static twin: the same, but blind to dates."""
-        return replace(self, topic_history=False, clock=False, recency=0.0, dated_counts=False)
+        dated = ("topic_history", "clock", "dated_counts", "rehearse_on_latest")
+        off: dict[str, Any] = dict.fromkeys(dated, False)
+        return replace(self, recency=0.0, **off)

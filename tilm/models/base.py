@@ -1,9 +1,9 @@
 """The interface that every model shares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 
 from tilm.errors import TilmError, check_number, check_seed, check_whole
+from tilm.history import TopicTrack
 from tilm.models.sampling import NextLogits, Request, write_texts
 from tilm.models.storage import write_model
 from tilm.streams import Stream, check_stream, check_streams
@@ -64,8 +65,12 @@ class Model(ABC):
         prefix: str = "",
         history: Streams | None = None,
         stream: str | None = None,
+        topic_history: pd.DataFrame | None = None,
     ) -> list[str]:
-        """Write `n` texts for `period`. The same arguments give the same texts."""
+        """Write `n` texts for `period`. The same arguments give the same texts.
+
+        `topic_history` asks "what if": pass an edited copy of `self.topic_history(period)`.
+        """
         if not isinstance(prefix, str):
             raise TilmError(f"prefix is {prefix!r}; give the first words as one string.")
         request = Request(
@@ -76,8 +81,9 @@ class Model(ABC):
             top_p=check_number("top_p", top_p, 1e-6, 1),
             prefix=tokenize(prefix),
             observed=self._observed(history),
+            topic_history=None if topic_history is None else self._edited(topic_history),
         )
-        return self._for_stream(stream)._sample(request)
+        return self.for_stream(stream)._sample(request)
 
     def perplexity(
         self, texts: Stream, *, history: Streams | None = None, stream: str | None = None
@@ -94,7 +100,7 @@ class Model(ABC):
         Every model is scored on the training words seen at least twice, plus one class for the
         rest, so that perplexities compare whatever `min_count` was.
         """
-        return self._for_stream(stream)._word_scores(
+        return self.for_stream(stream)._word_scores(
             check_stream("texts", texts, self.stream.calendar), self._observed(history)
         )
 
@@ -102,13 +108,43 @@ class Model(ABC):
         """γ for a period."""
         raise TilmError(f"{self.name} has no influence vector for a period; train model='tilm'.")
 
+    @property
+    def tracks(self) -> Sequence[TopicTrack]:
+        """The topics and shares of each stream whose history the model reads."""
+        return []
+
+    def topic_history(self, period: Any, *, history: Streams | None = None) -> pd.DataFrame:
+        """The topic shares that stand behind `period`: a row for each stream and earlier period."""
+        if not self.tracks:
+            raise TilmError(f"{self.name} reads no topic history; train model='tilm'.")
+        number, window = self.stream.calendar.number(period), self.settings.window
+        tracks = self._tracks_before(number, self._observed(history))
+        before = np.arange(number - window, number)
+        labels = [[track.name for track in tracks], self.stream.calendar.labels(before)]
+        index = pd.MultiIndex.from_product(labels, names=["stream", "period"])
+        table = pd.DataFrame(np.vstack([track.at(before) for track in tracks]), index)
+        return table.rename_axis(columns="topic")
+
+    def _tracks_before(self, period: int, observed: list[Stream]) -> Sequence[TopicTrack]:
+        return self.tracks
+
+    def _edited(self, topic_history: pd.DataFrame) -> np.ndarray:
+        shape = self.topic_history(self.stream.periods[0]).shape
+        shares = np.asarray(topic_history, dtype=float)
+        if shares.shape != shape or not (np.abs(shares - 0.5) <= 0.5).all():
+            raise TilmError(
+                f"topic_history must hold {shape[0]} rows of {shape[1]} shares, 0 to 1."
+            )
+        return shares.reshape(1, -1)
+
     def save(self, folder: str | Path) -> None:
         """Write the model, with its training texts, as JSON and safetensors."""
         description, arrays = self._state()
         shared = {"settings": vars(self.settings), "stream": self.stream.to_json()}
         write_model(folder, shared | description, arrays)
 
-    def _for_stream(self, name: str | None) -> "Model":
+    def for_stream(self, name: str | None) -> "Model":
+        """The model as it writes the stream of this name. Only the forecaster has several."""
         if name not in (None, self.stream.name):
             raise TilmError(f"This model writes {self.stream.name!r} only; leave out stream=.")
         return self
@@ -162,18 +198,21 @@ class LanguageModel(Model):
         return max(map(len, self.tokenized))
 
     def _sample(self, request: Request) -> list[str]:
+        texts = self._write(request, partial(self._reader, request), banned=[UNKNOWN])
         words = self.vocabulary.words
-        return [
-            detokenize(request.prefix + [words[word] for word in text])
-            for text in self._write(request)
-        ]
+        return [detokenize(request.prefix + [words[word] for word in text]) for text in texts]
 
     @torch.inference_mode()
-    def _write(self, request: Request, banned: Sequence[int] = (UNKNOWN,)) -> list[list[int]]:
+    def _write(
+        self,
+        request: Request,
+        reader_for: Callable[[int], tuple[NextLogits, np.ndarray]],
+        banned: Sequence[int],
+    ) -> list[list[int]]:
         prefix = self.vocabulary.encode([request.prefix]).words.tolist()
         at_once, texts = max(64, LOGITS_PER_STEP // len(self.vocabulary)), []
         for done in range(0, request.n, at_once):
-            reader, rows = self._reader(request, min(at_once, request.n - done))
+            reader, rows = reader_for(min(at_once, request.n - done))
             start = torch.as_tensor(rows, device=self.device)
             texts += write_texts(reader, start, prefix, banned, self._longest, request)
         return texts

@@ -1,15 +1,15 @@
 """A network together with the history that it reads."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
-from tilm.errors import CarriedForwardWarning, TilmError
-from tilm.history import HistoryExtractor
+from tilm.errors import CarriedForwardWarning
+from tilm.history import HistoryExtractor, TopicTrack
 from tilm.models.base import LanguageModel, Settings, Streams
 from tilm.models.conditioning import CONDITIONINGS, GeneratorFactory, Network
 from tilm.models.devices import fast_dtype
@@ -81,8 +81,7 @@ class NeuralModel(LanguageModel):
         return torch.tensor(table, dtype=torch.float32, device=self.device), rows
 
     def _extractor_for(self, period: int, observed: list[Stream]) -> HistoryExtractor:
-        if self.extractor is None:
-            raise TilmError(f"{self.name} reads no topic history; train model='tilm'.")
+        assert self.extractor
         extractor = self.extractor.extended(observed, period) if observed else self.extractor
         for track in extractor.tracks:
             if period > track.last + 1:
@@ -95,15 +94,12 @@ class NeuralModel(LanguageModel):
                 )
         return extractor
 
-    def topic_history(self, period: Any, *, history: Streams | None = None) -> pd.DataFrame:
-        """The topic shares that stand behind `period`: a row for each stream and earlier period."""
-        number = self.stream.calendar.number(period)
-        extractor = self._extractor_for(number, self._observed(history))
-        before = self.stream.calendar.labels(np.arange(number - extractor.window, number))
-        names = [track.name for track in extractor.tracks]
-        index = pd.MultiIndex.from_product([names, before], names=["stream", "period"])
-        shares = extractor.raw([number]).reshape(len(index), -1)
-        return pd.DataFrame(shares, index).rename_axis(columns="topic")
+    @property
+    def tracks(self) -> Sequence[TopicTrack]:
+        return self.extractor.tracks if self.extractor else []
+
+    def _tracks_before(self, period: int, observed: list[Stream]) -> Sequence[TopicTrack]:
+        return self._extractor_for(period, observed).tracks
 
     @torch.inference_mode()
     def influence_vector(self, period: Any, *, history: Streams | None = None) -> np.ndarray:
@@ -115,6 +111,8 @@ class NeuralModel(LanguageModel):
 
     def _reader(self, request: Request, n: int) -> tuple[NextLogits, np.ndarray]:
         context, rows = self.contexts(np.full(n, request.period), request.rng, request.observed)
+        if self.extractor and request.topic_history is not None:
+            context = context.new_tensor(self.extractor.scale(request.topic_history))
         gamma, word_bias = self.network(context)
         generator = self.network.sequence_generator
         return generator.reader(gamma, word_bias, fast_dtype(self.device)), rows

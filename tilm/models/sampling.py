@@ -26,6 +26,7 @@ class Request:
     top_p: float
     prefix: list[str]
     observed: list[Stream]
+    topic_history: np.ndarray | None = None  # (1, streams * r * topics), in place of the real one
 
 
 def write_texts(

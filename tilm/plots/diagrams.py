@@ -108,3 +108,53 @@ def prefix_tree(texts: Sequence[str]) -> Figure:
     ax.text(0.2, height - 0.25, f"padded: {width * len(paths)} steps", weight="bold")
     ax.text(width * 0.9 + 0.5, height - 0.25, f"as a tree: {len(nodes)} steps", weight="bold")
     return figure
+
+
+def forecaster() -> Figure:
+    """The forecaster's parts."""
+    figure, ax = canvas(9.5, 2.9)
+    texts = box(ax, 0.75, 1.45, "past texts\nof all streams")
+    network = box(ax, 3.6, 2.35, "LSTM: reads the words,\nthe stream, γ and a clock", PINK)
+    trends = box(ax, 3.6, 1.45, "fading counts of words", GREEN)
+    phrases = box(ax, 3.6, 0.55, "fading counts of phrases", GREEN)
+    softmax = box(ax, 6.2, 1.9, "logits + bias,\nthen softmax", BLUE)
+    mixture = box(ax, 7.6, 0.95, "mixture", BLUE)
+    for start, end in (
+        *((texts, part) for part in (network, trends, phrases)),
+        *((network, softmax), (trends, softmax), (softmax, mixture), (phrases, mixture)),
+        (mixture, box(ax, 8.9, 0.95, "next\nword")),
+    ):
+        arrow(ax, start, end)
+    return figure
+
+
+def masked_network(shown: Sequence[str], answer: str) -> Figure:
+    """One residual BiLSTM layer filling the gap in `shown`."""
+    figure, ax = canvas(9, 3.7)
+    xs = [2.6 + 1.45 * place for place in range(len(shown))]
+    rows = {
+        0.3: "embeddings",
+        1.2: "LSTMs",
+        2.1: "embedding + both LSTMs",
+        2.8: "scores: the embeddings, again",
+    }
+    for y, label in rows.items():
+        ax.text(0, y, label, va="center", fontsize=9)
+    forward, backward = [], []
+    for x, token in zip(xs, shown, strict=True):
+        word = box(ax, x, 0.3, token, ORANGE if token == "[MASK]" else GREY)
+        forward.append(box(ax, x - 0.35, 1.0, "→", BLUE))
+        backward.append(box(ax, x + 0.35, 1.4, "←", GREEN))
+        total = box(ax, x, 2.1, "+")
+        for part in (forward[-1], backward[-1]):
+            arrow(ax, word, part, GREY)
+            arrow(ax, part, total, GREY)
+        arrow(ax, word, total)
+        if token == "[MASK]":
+            softmax = box(ax, x, 2.8, "softmax", PINK)
+            arrow(ax, total, softmax)
+            arrow(ax, softmax, box(ax, x, 3.45, answer, ORANGE))
+    for chain, colour in ((forward, BLUE), (backward[::-1], GREEN)):
+        for start, end in pairwise(chain):
+            arrow(ax, start, end, colour)
+    return figure

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,12 @@ CORE = (
 )
 
 
+def _as_json(value: Any) -> Any:
+    return value.checksum() if isinstance(value, Stream) else asdict(value)
+
+
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, default=Stream.checksum).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(value, default=_as_json).encode()).hexdigest()
 
 
 @cache

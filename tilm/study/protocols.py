@@ -28,6 +28,22 @@ Result = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class Training:
+    """Just a model, with no scores. `model="masked"` among the settings means `train_masked`."""
+
+    stream: Any
+    settings: dict[str, Any]
+    label, protocol, keeps_model = "model", "trained", True
+
+    def run(self) -> tuple[Result, Any]:
+        settings = dict(self.settings)
+        if settings["model"] != "masked":
+            return {}, tilm.train(self.stream, **settings)
+        del settings["model"]
+        return {}, tilm.train_masked(self.stream, **settings)
+
+
+@dataclass(frozen=True)
 class Experiment:
     """Fitted if `test_period` is None, else a forecast of that period (a period number)."""
 
@@ -40,6 +56,10 @@ class Experiment:
     @property
     def protocol(self) -> str:
         return "fitted" if self.test_period is None else "forecast"
+
+    @property
+    def keeps_model(self) -> bool:
+        return self.test_period is None
 
     def run(self) -> tuple[Result, "Model"]:
         with carrying_forward():

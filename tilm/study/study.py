@@ -1,6 +1,5 @@
 """A notebook's parameters, checked, and the experiments that follow from them."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,8 @@ import pandas as pd
 from tilm.corpus import load_stream
 from tilm.errors import TilmError, check_choice, check_seed, check_whole
 from tilm.files import write_csv
-from tilm.study.batch import fitted_model, run_all
+from tilm.streams import Stream, check_stream
+from tilm.study.batch import device_name, model_of, run_all
 from tilm.study.protocols import Experiment
 from tilm.topics import MAX_TOPICS
 
@@ -27,12 +27,12 @@ FEWEST_TRAINING_YEARS = 2  # one to train on, and one to choose the number of ep
 
 
 class Study:
-    """One venue, an external venue, and the settings shared by all models."""
+    """A target and an external stream, or the names of venues, and the models' shared settings."""
 
     def __init__(
         self,
-        stream: str = "www",
-        external: str = "",
+        stream: str | Stream = "www",
+        external: str | Stream = "",
         *,
         corpus: str = "bundled",
         first_year: int = 1996,
@@ -42,15 +42,28 @@ class Study:
         forecast_years: int = 3,
         seed: int = 0,
         seeds: int = 1,
+        stop_words: str | None = None,
         device: str = "",
         output_dir: str = "",
     ) -> None:
-        whole = load_stream(stream, corpus)
-        first = check_whole("first_year", first_year, 1000, 9999)
-        last = check_whole("last_year", last_year, 1000, 9999)
-        self.stream = whole.between(first, last)
-        self.own_history = whole.until(last)  # may reach further back than the stream
-        self.external = load_stream(external, corpus).until(last) if external else None
+        if isinstance(stream, Stream):
+            self.stream = self.own_history = stream
+        else:
+            whole, last = (
+                load_stream(stream, corpus),
+                check_whole("last_year", last_year, 1000, 9999),
+            )
+            self.stream = whole.between(check_whole("first_year", first_year, 1000, 9999), last)
+            self.own_history = whole.until(last)  # may reach further back than the stream
+        self.external = (
+            external
+            if isinstance(external, Stream)
+            else load_stream(external, corpus)
+            if external
+            else None
+        )
+        if self.external:
+            check_stream("external", self.external, self.stream.calendar)
         self.topics = check_whole("topics", topics, 2, MAX_TOPICS)
         self.epochs = check_whole("epochs", epochs, 1, 1000)
         self.seed = check_seed(seed)
@@ -58,11 +71,8 @@ class Study:
             check_seed(seed + i) for i in range(check_whole("seeds", seeds, 1, 100))
         ]
         self._forecast_years = check_whole("forecast_years", forecast_years, 1, 100)
-        self.device = str(device or os.environ.get("TILM_DEVICE") or "auto").lower()
-        if self.device not in ("auto", "cpu"):
-            from tilm.models.devices import pick_device
-
-            pick_device(self.device)
+        self.stop_words = stop_words or None
+        self.device = device_name(device)
         self.output_dir = Path(str(output_dir)) if output_dir else None
 
     @property
@@ -71,8 +81,8 @@ class Study:
         years = np.unique(self.stream.numbers).tolist()
         if len(years) < self._forecast_years + FEWEST_TRAINING_YEARS:
             raise TilmError(
-                f"{self.stream!r} is too short to forecast {self._forecast_years} years after "
-                f"{FEWEST_TRAINING_YEARS} of training; lower forecast_years or widen the years."
+                f"{self.stream!r} is too short to forecast {self._forecast_years} periods after "
+                f"{FEWEST_TRAINING_YEARS} of training; forecast fewer, or add periods."
             )
         return years[-self._forecast_years :]
 
@@ -95,14 +105,16 @@ class Study:
         return experiments
 
     def _settings(self, label: str) -> dict[str, Any]:
-        check_choice("model", label, [*PAPER_MODELS, *CONTROLS, *VARIANTS])
+        check_choice("model", label, [*PAPER_MODELS, *CONTROLS, *VARIANTS, "forecaster"])
         settings: dict[str, Any] = {
             "model": "tilm" if label in VARIANTS else label,
             "device": self.device,
         }
-        if settings["model"] not in ("tilm", "iilstm"):
+        if settings["model"] not in ("tilm", "iilstm", "forecaster"):
             return settings
         influence = [self.own_history]
+        if label == "forecaster" and self.external:
+            influence.append(self.external)
         if label in ("tilm-ei", "tilm-ci"):
             if self.external is None or self.external.name == self.stream.name:
                 raise TilmError(
@@ -113,6 +125,7 @@ class Study:
         return settings | {
             "influence": influence,
             "topics": self.topics,
+            "stop_words": self.stop_words,
             "standardise": label != "tilm-raw",
         }
 
@@ -141,14 +154,12 @@ class Study:
 
     def model(self, label: str = "tilm") -> "Model":
         """The model that the fitted protocol trained."""
-        return fitted_model(self.experiments([label], ["fitted"])[0])
+        return model_of(self.experiments([label], ["fitted"])[0])
 
     def record(self, scores: pd.DataFrame, name: str) -> None:
         """Keep scores for the run's `results.csv`, if there is an `output_dir`."""
         if self.output_dir:
-            write_csv(
-                self.output_dir / "scores" / f"{name}-{self.stream.name}.csv", scores[COLUMNS]
-            )
+            write_csv(self.output_dir / "scores" / f"{name}.csv", scores[COLUMNS])
 
 
 def gather(experiments: Sequence[Experiment], part: str, columns: list[str]) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""Masked language modelling with a residual BiLSTM. Start at `training`."""

@@ -1,0 +1,60 @@
+"""The post's residual BiLSTM, and two rivals of the same size."""
+
+import torch
+from torch import Tensor, nn
+
+from tilm.masked.presets import Preset
+from tilm.models.kernels import dropout
+
+ARCHITECTURES = ("bilstm", "left-to-right", "transformer")
+
+
+class ResidualLSTM(nn.Module):
+    """x + LSTM(x): the layer only has to learn what to add."""
+
+    def __init__(self, width: int, both_ways: bool, rate: float) -> None:
+        super().__init__()
+        # One direction with 3/4 of the width, projected back, has as many weights as two halves.
+        hidden = width // 2 if both_ways else 3 * width // 4
+        self.norm, self.rate = nn.LayerNorm(width), rate
+        self.lstm = nn.LSTM(width, hidden, bidirectional=both_ways)
+        self.widen = nn.Identity() if both_ways else nn.Linear(hidden, width)
+
+    def forward(self, x: Tensor) -> Tensor:  # (tokens, windows, width)
+        return x + dropout(self.widen(self.lstm(self.norm(x))[0]), self.rate * self.training)
+
+
+class Positions(nn.Module):
+    """Sines and cosines of each token's place. Attention alone knows nothing of order."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        places, width = torch.arange(len(x), device=x.device), x.shape[2]
+        angles = places[:, None, None] * 1000 ** -torch.linspace(0, 1, width // 2, device=x.device)
+        return x + torch.cat([angles.sin(), angles.cos()], 2).to(x.dtype)
+
+
+class MaskedNetwork(nn.Module):
+    def __init__(self, tokens: int, preset: Preset, architecture: str) -> None:
+        super().__init__()
+        size, width = preset.embedding_size, preset.width
+        self.embedding = nn.Embedding(tokens, size)
+        nn.init.normal_(self.embedding.weight, std=size**-0.5)
+        self.project_in = nn.Identity() if size == width else nn.Linear(size, width)
+        self.layers = nn.Sequential(*([Positions()] if architecture == "transformer" else []))
+        for _ in range(preset.layers):
+            self.layers.append(
+                nn.TransformerEncoderLayer(width, 4, width, preset.dropout, norm_first=True)
+                if architecture == "transformer"
+                else ResidualLSTM(width, architecture == "bilstm", preset.dropout)
+            )
+        self.project_out = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, size))
+        self.bias = nn.Parameter(torch.zeros(tokens))
+
+    def forward(self, inputs: Tensor, places: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+        """Logits at `places`, which index `inputs` flattened. `inputs` is (tokens, windows)."""
+        with torch.autocast(inputs.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+            x = self.embedding(inputs).to(dtype) * self.embedding.embedding_dim**0.5
+            h = self.layers(self.project_in(x)).flatten(0, 1).index_select(0, places)
+            return nn.functional.linear(
+                self.project_out(h), self.embedding.weight, self.bias
+            )  # tied

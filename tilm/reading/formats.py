@@ -1,0 +1,183 @@
+"""One parser for each kind of file. Each gives the cells as they stand, and judges none."""
+
+import csv
+import io
+import json
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+from typing import Any
+
+import chardet
+import pandas as pd
+
+from tilm.errors import TilmError
+from tilm.streams import MAX_TEXTS
+
+MAX_COLUMNS = 1000
+SNIFFED_CHARACTERS = 20_000
+FIELD_LIMIT = 2**31 - 1  # a column that is never read may hold long cells
+Wanted = Callable[[str], bool]  # whether a column of this name is worth keeping
+
+
+@dataclass
+class Table:
+    """Either `cells` has column names, or its header is one of its first rows."""
+
+    cells: pd.DataFrame
+    named: bool = True
+    sheet: str = ""
+    unreadable: list[str] = field(default_factory=list)  # entries that could not be parsed
+
+
+def limited(rows: Iterable[Any]) -> list[Any]:
+    listed = list(islice(rows, MAX_TEXTS + 1))
+    check_rows(len(listed))
+    return listed
+
+
+def check_rows(rows: int) -> None:
+    if rows > MAX_TEXTS:
+        raise TilmError(f"There are more than {MAX_TEXTS:,} rows; take a sample of them.")
+
+
+def as_text(content: bytes, encoding: str | None) -> io.TextIOWrapper:
+    encoding = encoding or chardet.detect(content, max_bytes=len(content))["encoding"]
+    if encoding is None:
+        raise TilmError("This is a binary file, not text; export it as CSV, Excel or JSON Lines.")
+    return io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+
+
+def delimited(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+    import clevercsv
+
+    text = as_text(content, encoding)
+    sample = text.read(SNIFFED_CHARACTERS)
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=",;\t|")
+    separator = (dialect and dialect.delimiter) or ","
+    csv.field_size_limit(FIELD_LIMIT)
+    # Spreadsheets quote their tab-separated files. Web of Science and most scripts do not.
+    quotings: list[Any] = [csv.QUOTE_NONE] if sample.startswith("PT\t") else [csv.QUOTE_MINIMAL]
+    for quoting in quotings + [csv.QUOTE_NONE] * (separator == "\t"):
+        text.seek(0)
+        reader = csv.reader(
+            text, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True
+        )
+        try:
+            rows = limited(reader)
+        except csv.Error:
+            continue
+        if max(map(len, rows), default=0) > MAX_COLUMNS:
+            raise TilmError(f"A row has more than {MAX_COLUMNS:,} columns; keep only those needed.")
+        yield Table(pd.DataFrame(dict(enumerate(zip_longest(*rows))), dtype=object), named=False)
+        return
+    raise TilmError(
+        f"A quotation mark at or before line {reader.line_num:,} is out of place; put that field "
+        'in quotes, and double each " inside it.'
+    )
+
+
+def workbook(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+    options: dict[str, Any] = {"header": None, "dtype": object, "keep_default_na": False}
+    sheets = pd.read_excel(
+        io.BytesIO(content), None, engine="calamine", nrows=MAX_TEXTS + 1, **options
+    )
+    return (Table(cells, named=False, sheet=name) for name, cells in sheets.items())
+
+
+def parquet(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(io.BytesIO(content))
+    check_rows(file.metadata.num_rows)
+    yield Table(file.read().to_pandas())
+
+
+def json_records(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+    """JSON Lines, or one list of objects. An Open Academic Graph venue may itself be an object."""
+    text, records, unreadable = as_text(content, encoding), [], []
+    whole = text.read(100).lstrip().startswith("[")
+    text.seek(0)
+    for number, item in enumerate(limited(json.load(text) if whole else text), start=1):
+        try:
+            if whole or item.strip():
+                records.append(_slim(item if whole else json.loads(item.rstrip(",\r\n")), wanted))
+        except (ValueError, AttributeError):
+            unreadable.append(f"{'item' if whole else 'line'} {number}")
+    yield Table(pd.DataFrame(records, dtype=object), unreadable=unreadable)
+
+
+def _slim(record: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
+    """Other columns keep their names, for messages, and lose their bulk."""
+    return {
+        key: (value.get("raw") or value.get("name") if isinstance(value, dict) else value)
+        if wanted(key)
+        else None
+        for key, value in record.items()
+    }
+
+
+def bibtex(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+    import bibtexparser
+
+    from tilm.reading.latex import plain_text
+
+    logging.getLogger("bibtexparser").setLevel(logging.ERROR)  # the report says it better
+    library = bibtexparser.parse_string(as_text(content, encoding).read())
+    records, unreadable = [], []
+    for block in library.blocks:
+        # An entry with a repeated key or field is set aside by the parser, but is still whole.
+        entry: Any = getattr(block, "ignore_error_block", None) or block
+        if isinstance(entry, bibtexparser.model.Entry):
+            fields = {f.key.lower(): str(f.value) for f in reversed(entry.fields)}
+            fields.setdefault("venue", fields.get("booktitle") or fields.get("journal") or "")
+            records.append(
+                {
+                    k: plain_text(re.sub(r'^"(.*)"$', r"\1", v, flags=re.S)) if wanted(k) else None
+                    for k, v in fields.items()
+                }
+            )
+        elif isinstance(block, bibtexparser.model.ParsingFailedBlock):
+            unreadable.append(f"line {(block.start_line or 0) + 1}")
+    yield Table(pd.DataFrame(records, dtype=object), unreadable=unreadable)
+
+
+def ris(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+    import rispy
+
+    text = as_text(content, encoding).read()
+    text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
+    records = rispy.loads(text, skip_unknown_tags=True)
+    names = {
+        "title": ("title", "primary_title"),
+        "year": ("year", "publication_year"),
+        "venue": ("secondary_title", "journal_name", "alternate_title3"),
+    }
+    for record in records:
+        for name, tags in names.items():
+            record[name] = next(filter(None, [record.pop(tag, None) for tag in tags]), None)
+    unfinished = len(re.findall(r"^TY {1,2}-", text, flags=re.M)) - len(records)
+    yield Table(
+        pd.DataFrame(records, dtype=object), unreadable=["an entry with no ER line"] * unfinished
+    )
+
+
+def by_first_line(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+    """Web of Science, the Open Academic Graph and some RIS exports all end in .txt."""
+    start = as_text(content, encoding).read(100).lstrip()
+    marks = {"{": json_records, "@": bibtex, "TY  -": ris}
+    parser = next((parser for mark, parser in marks.items() if start.startswith(mark)), delimited)
+    return parser(content, encoding, wanted)
+
+
+PARSERS = {
+    **dict.fromkeys([".csv", ".tsv", ".tab"], delimited),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], workbook),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], json_records),
+    **dict.fromkeys([".bib", ".bibtex"], bibtex),
+    ".parquet": parquet,
+    ".ris": ris,
+    ".txt": by_first_line,
+}

@@ -1,0 +1,246 @@
+"""`read_stream`: every row ends up in a stream or in the report, with the reason."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from tilm.errors import DroppedRowsWarning, TilmError, check_choice
+from tilm.periods import FREQUENCIES, Calendar
+from tilm.reading import columns, times
+from tilm.reading.columns import NoSuchColumn, Role, key, strings
+from tilm.reading.formats import check_rows
+from tilm.reading.sources import Source, blaming, name_of, tables
+from tilm.streams import Stream
+from tilm.text import tokenize
+
+
+@dataclass
+class Report:
+    """What became of the rows: `rows_read` is always `rows_kept` plus `rows_dropped`."""
+
+    rows_read: int = 0
+    rows_kept: int = 0
+    dropped: dict[str, list[str]] = field(default_factory=dict)  # reason -> where each row is
+    columns: dict[str, list[str]] = field(default_factory=dict)  # role -> the columns used
+    skipped: list[str] = field(default_factory=list)  # files and sheets that hold no data
+
+    @property
+    def rows_dropped(self) -> int:
+        return sum(map(len, self.dropped.values()))
+
+    def drop(self, reason: str, places: list[str]) -> None:
+        if places:
+            self.dropped.setdefault(reason, []).extend(places)
+
+    def use(self, role: str, name: str) -> None:
+        if name not in self.columns.setdefault(role, []):
+            self.columns[role].append(name)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"Read {self.rows_read:,} rows: kept {self.rows_kept:,}, dropped {self.rows_dropped:,}."
+        ]
+        lines += [
+            f"  {why}: {len(rows):,} (first: {rows[0]})" for why, rows in self.dropped.items()
+        ]
+        lines += [
+            f"The {role} is from {columns.listed(names)}." for role, names in self.columns.items()
+        ]
+        if self.skipped:
+            lines.append(f"Not read: {columns.listed(self.skipped)}.")
+        return "\n".join(lines)
+
+
+def read_stream(
+    source: Source,
+    period: str = "year",
+    *,
+    text: str | None = None,
+    time: str | None = None,
+    name: str | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
+) -> Stream:
+    """One stream from a file, a folder of files or a DataFrame. See docs/your-data.md.
+
+    `.report` on the result says what became of each row.
+    """
+    rows, report = _read(source, period, text, time, None, date_order, encoding)
+    return _stream(rows, period, name or name_of(source), report)
+
+
+def read_streams(
+    source: Source,
+    period: str = "year",
+    *,
+    text: str | None = None,
+    time: str | None = None,
+    stream: str | None = None,
+    date_order: str | None = None,
+    encoding: str | None = None,
+) -> dict[str, Stream]:
+    """Like `read_stream`, split by a stream column or else by file, largest first."""
+    rows, report = _read(
+        source, period, text, time, Role("stream", columns.STREAMS, stream), date_order, encoding
+    )
+    rows["stream"] = rows["stream"].str.normalize("NFKC")
+    groups = rows.groupby(rows["stream"].str.casefold().str.rstrip("."))  # "WWW" and "www." are one
+    parts = sorted((part for _, part in groups), key=len, reverse=True)
+    names = [Counter(part["stream"]).most_common(1)[0][0] for part in parts]
+    return {
+        name: _stream(part, period, name, report) for name, part in zip(names, parts, strict=True)
+    }
+
+
+def read_texts(source: Source, text: str | None = None, encoding: str | None = None) -> list[str]:
+    """The text column alone, for work that needs no times."""
+    role, report = _text_role(text), Report()
+    texts: list[str] = []
+    for where, cells in _usable_tables(source, [role], [role], encoding, report):
+        with blaming(where):
+            texts += filter(None, columns.text_column(cells, role)[1].tolist())
+    report.rows_kept = len(texts)
+    report.drop(
+        "no words", ["a blank cell"] * (report.rows_read - report.rows_dropped - len(texts))
+    )
+    _tell(report)
+    return texts
+
+
+def _text_role(chosen: str | None) -> Role:
+    return Role("text", columns.TEXTS | columns.SUMMARIES, chosen)
+
+
+def _stream(rows: pd.DataFrame, period: str, name: str, report: Report) -> Stream:
+    unit = Calendar(check_choice("period", period, FREQUENCIES))
+    stream = Stream(unit.labels(rows["number"]), rows["text"], unit.unit, name)
+    stream.report = report
+    return stream
+
+
+def _usable_tables(
+    source: Source, needed: list[Role], roles: list[Role], encoding: str | None, report: Report
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A workbook's sheet of notes is passed over. A file without the columns is an error."""
+    refusals, found = [], False
+    for where, table in tables(
+        source, encoding, lambda name: any(r.fits(name) for r in roles), report.skipped
+    ):
+        try:
+            with blaming(where):
+                cells = columns.named_cells(table, needed)
+                for role in needed:
+                    role.candidates(cells)
+        except NoSuchColumn as error:
+            if not table.sheet:
+                raise
+            refusals.append(error)
+            report.skipped += [where] * (not table.cells.empty)
+            continue
+        found = True
+        report.rows_read += len(cells) + len(table.unreadable)
+        check_rows(report.rows_read)
+        report.drop("unreadable entry", [f"{where}, {place}" for place in table.unreadable])
+        yield where, cells
+    if not found:
+        raise refusals[0]
+
+
+def _read(
+    source: Source, period: str, text: str | None, time: str | None, stream: Role | None,
+    date_order: str | None, encoding: str | None,
+) -> tuple[pd.DataFrame, Report]:  # fmt: skip
+    unit = Calendar(check_choice("period", period, FREQUENCIES))
+    order = date_order and check_choice("date_order", date_order, ("dmy", "mdy"))
+    needed = [_text_role(text), Role("time", columns.TIMES, time)]
+    report, kept = Report(), []
+    for where, cells in _usable_tables(
+        source, needed, [*needed, *filter(None, [stream])], encoding, report
+    ):
+        with blaming(where):
+            text_name, texts = columns.text_column(cells, needed[0])
+            time_name, rows = _time_column(cells, needed[1], unit, order)
+            rows = rows.assign(
+                text=texts,
+                stream=name_of(
+                    source if isinstance(source, pd.DataFrame) else where.split(", sheet ")[0]
+                ),
+            )
+            if stream and (stream.chosen or any(map(stream.fits, cells))):
+                stream_name, rows["stream"] = columns.one_column(
+                    cells, stream, lambda n: n in ("stream", "venue")
+                )
+                report.use("stream", stream_name)
+        report.use("text", text_name)
+        report.use("time", time_name)
+        wordless = np.array([not tokenize(text) for text in texts.tolist()], bool)
+        problem = (
+            rows["problem"].mask(rows["stream"] == "", "no stream name").mask(wordless, "no words")
+        )
+        for reason, dropped in problem[problem != ""].groupby(problem):
+            report.drop(str(reason), [f"{where}, row {row}" for row in dropped.index])
+        kept.append(rows[problem == ""])
+    rows = pd.concat(kept, ignore_index=True)
+    report.rows_kept = len(rows)
+    if rows.empty:
+        raise TilmError(f"No row has both a text and a time; check the data. {report}")
+    _tell(report)
+    return rows, report
+
+
+def _tell(report: Report) -> None:
+    if report.dropped or report.skipped:
+        warnings.warn(str(report), DroppedRowsWarning, stacklevel=4)
+
+
+def _time_candidates(cells: pd.DataFrame, role: Role) -> dict[str, pd.Series]:
+    """Each column that may hold the time, and those that are parts of one, joined."""
+    found = {name: strings(column) for name, column in role.candidates(cells).items()}
+    named = {key(name): name for name in found}
+    for parts in (["year", "month", "day"], ["year", "month"], ["date", "time"]):
+        if all(part in named for part in parts):
+            first, *rest = (found[named[part]].str.removesuffix(".0") for part in parts)
+            found[" + ".join(named[part] for part in parts)] = first.str.cat(rest, " ").str.strip()
+    return found
+
+
+def _time_column(
+    cells: pd.DataFrame, role: Role, unit: Calendar, order: str | None
+) -> tuple[str, pd.DataFrame]:
+    """Columns that agree fill each other's gaps. One that is mostly unusable does not count."""
+    written = _time_candidates(cells, role)
+    read = {name: times.periods_of(column, name, unit, order) for name, column in written.items()}
+    good = {name: found["problem"] == "" for name, found in read.items()}
+    usable = [name for name in read if 2 * good[name].sum() >= (written[name] != "").sum() > 0]
+    if not usable and any((column != "").any() for column in written.values()):
+        raise _unusable(written, read, unit)
+    name, *others = usable or list(read)
+    merged = read[name]
+    for other in others:
+        both = good[other] & (merged["problem"] == "")
+        if (merged["number"] != read[other]["number"])[both].any():
+            raise role.undecided(usable)
+        merged = merged.mask(good[other], read[other], axis="index")
+    return name, merged
+
+
+def _unusable(
+    written: dict[str, pd.Series], read: dict[str, pd.DataFrame], unit: Calendar
+) -> TilmError:
+    for problem, mend in (
+        (times.TOO_COARSE, f"is too coarse to bin by {unit.unit}; choose a longer period"),
+        (
+            times.UNREADABLE,
+            "is not a time; write years or ISO dates, or choose a column with time=",
+        ),
+    ):
+        for name, column in written.items():
+            if len(bad := column[read[name]["problem"] == problem]):
+                return TilmError(
+                    f"In column {name!r}, row {bad.index[0]}, {bad.iloc[0][:40]!r} {mend}."
+                )
+    raise AssertionError("an unusable column has a bad cell")

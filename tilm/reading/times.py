@@ -1,0 +1,156 @@
+"""From dates as people write them to periods. Day and month are never guessed."""
+
+import calendar
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, datetime
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+
+from tilm.errors import TilmError
+from tilm.periods import Calendar
+
+DAY, EPOCH = 86_400, date(1970, 1, 1).toordinal()
+NEVER = (1, 0)  # the span of what is no time at all
+ZONES = {
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "cet": 1,
+    "cest": 2,
+    "est": -5,
+    "edt": -4,
+    "pst": -8,
+    "pdt": -7,
+}
+CLOCK = re.compile(
+    r"(?:t|\b)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([ap]\.?m\.?)?\s*"
+    rf"({'|'.join(ZONES)})?\s*(?:([+-])(\d\d):?(\d\d)?(?!\d))?"
+)
+YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ]\s*(\d\d?)(?:[-/. ]\s*(\d\d?))?)?[/.]*")
+PACKED = re.compile(r"([12]\d{3})(\d\d)(\d\d)?")
+YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|(?<!-)\d\d)")
+MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
+QUARTER = re.compile(r"(\d{4})\W?q([1-4])|q([1-4])\W?(\d{4})")
+WEEK = re.compile(r"(\d{4})-?w(\d\d)")
+RANGE = re.compile(r"(\d{4}-\d\d-\d\d)/(\d{4}-\d\d-\d\d)")
+UNIX = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d*)?")  # in seconds, down to nanoseconds
+Span = tuple[int, int]  # the first and the last second, in UTC
+
+NO_TIME, UNREADABLE, TOO_COARSE = "no time", "unreadable time", "time too coarse for the period"
+
+
+def periods_of(
+    column: pd.Series, name: str, unit: Calendar, date_order: str | None
+) -> pd.DataFrame:
+    """For each cell of text, its period `number`, or the `problem` with it."""
+    codes, distinct = pd.factorize(column)
+    values = [value.lower() for value in distinct.tolist()]
+    orders = [date_order] if date_order else _possible_orders(values, name)
+    first, *others = [_periods(values, unit, order == "dmy") for order in orders]
+    if others and not first.equals(others[0]):
+        example = distinct[(first != others[0]).any(axis=1).argmax()]
+        raise TilmError(
+            f"In column {name!r}, {example!r} could have the day or the month first; "
+            "say which with date_order='dmy' or date_order='mdy'."
+        )
+    return first.iloc[codes].set_axis(column.index)
+
+
+def _possible_orders(values: list[str], name: str) -> list[str]:
+    found = [match for value in values if (match := YEAR_LAST.search(value))]
+    if not found:
+        return ["dmy"]  # no date depends on it
+    proofs = {
+        order: next(
+            (match[0] for match in found if int(match[day]) > 12 >= int(match[month])), None
+        )
+        for order, day, month in (("dmy", 1, 3), ("mdy", 3, 1))
+    }
+    if all(proofs.values()):
+        raise TilmError(
+            f"Column {name!r} has both {proofs['dmy']!r} and {proofs['mdy']!r}; write all dates "
+            "one way, or give date_order='dmy' or 'mdy' to drop those that do not fit."
+        )
+    return [order for order, proof in proofs.items() if proof] or list(proofs)
+
+
+def _periods(values: list[str], unit: Calendar, day_first: bool) -> pd.DataFrame:
+    day_of = cache(lambda text: _date_span(text, day_first))  # many times share a date
+    spans = np.array([_span(value, day_of) for value in values], np.int64).reshape(-1, 2)
+    readable = spans[:, 0] <= spans[:, 1]
+    if not (spans[readable, 0] % DAY).any():  # spreadsheets give every date a time of 00:00
+        spans[:, 1] = np.maximum(spans[:, 1], spans[:, 0] + DAY - 1)
+    start, end = (unit.numbers(seconds.astype("datetime64[s]")) for seconds in spans.T)
+    blank = np.array([not value for value in values], bool)
+    problem = np.select([blank, ~readable, start != end], [NO_TIME, UNREADABLE, TOO_COARSE], "")
+    return pd.DataFrame({"number": np.where(problem == "", start, 0), "problem": problem})
+
+
+def _span(value: str, day_of: Callable[[str], Span]) -> Span:
+    if ":" not in value:
+        return (int(unix[1]),) * 2 if (unix := UNIX.fullmatch(value)) else day_of(value)
+    if not (clock := CLOCK.search(value)):
+        return NEVER
+    start, end = day_of(value[: clock.start()] + " " + value[clock.end() :])
+    hours, minutes, seconds, half, zone, sign, zone_hours, zone_minutes = clock.groups()
+    hour = int(hours) % 12 + 12 * (half[0] == "p") if half else int(hours)
+    if end - start != DAY - 1 or hour > 24 or int(minutes) > 59:
+        return NEVER
+    offset = 60 * ZONES.get(zone, 0)
+    if sign:
+        offset = int(sign + "1") * (60 * int(zone_hours) + int(zone_minutes or 0))
+    start += 60 * (60 * hour + int(minutes) - offset) + int(seconds or 0)
+    return start, start if seconds else start + 59
+
+
+def _date_span(text: str, day_first: bool) -> Span:
+    with suppress(ValueError, OverflowError):
+        first, last = _days(" ".join(text.strip(" ,").split()), day_first)
+        if first.year >= 1000:
+            return (first.toordinal() - EPOCH) * DAY, (last.toordinal() - EPOCH + 1) * DAY - 1
+    return NEVER
+
+
+def _days(text: str, day_first: bool) -> tuple[date, date]:
+    """The first and the last day that the text can mean."""
+    text = re.sub(r"^(\d),(\d{3})$", r"\1\2", re.sub(r"^(\d+)[.,]0+$", r"\1", text))
+    if match := YEAR_FIRST.fullmatch(text) or PACKED.fullmatch(text):
+        return _calendar_days(*(int(part) for part in match.groups() if part))
+    if match := YEAR_LAST.fullmatch(text):
+        day, month = (match[1], match[3]) if day_first else (match[3], match[1])
+        year = datetime.strptime(match[4], "%Y" if len(match[4]) == 4 else "%y").year
+        return _calendar_days(year, int(month), int(day))
+    if match := MONTH_YEAR.fullmatch(text):
+        return _calendar_days(int(match[2]), int(match[1]))
+    if match := QUARTER.fullmatch(text):
+        year, last = int(match[1] or match[4]), 3 * int(match[2] or match[3])
+        return date(year, last - 2, 1), _calendar_days(year, last)[1]
+    if match := WEEK.fullmatch(text):
+        return (
+            date.fromisocalendar(int(match[1]), int(match[2]), 1),
+            date.fromisocalendar(int(match[1]), int(match[2]), 7),
+        )
+    if match := RANGE.fullmatch(text):
+        return date.fromisoformat(match[1]), date.fromisoformat(match[2])
+    if len(text) > 40 or not re.search("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text):
+        raise ValueError(text)
+    # dateutil fills in what the text lacks from a default, so two defaults show what that is.
+    one, other = (parser.parse(text, default=datetime(2000 + 4 * n, n, n)) for n in (1, 2))
+    if one.year != other.year:
+        raise ValueError(text)
+    return _calendar_days(one.year, one.month, one.day if one.day == other.day else None)
+
+
+def _calendar_days(
+    year: int, month: int | None = None, day: int | None = None
+) -> tuple[date, date]:
+    if month is None:
+        return date(year, 1, 1), date(year, 12, 31)
+    if day is None:
+        return date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1])
+    return (date(year, month, day),) * 2
