@@ -8,16 +8,22 @@ os.environ["TQDM_DISABLE"] = "1"
 import torch
 
 import tilm
-from benchmarks import core, inputs, timing
+from benchmarks import core, extensions, inputs, timing, waits
 
 ON_EACH_INPUT = {"models": core.models, "scores": core.scores, "topics": core.topics}
-ONCE = {"parity": core.parity}
+FEATURES = (core.parity, waits.start, waits.fits, waits.widget, extensions.forecaster)
+ONCE = {
+    part.__name__: part
+    for part in (*FEATURES, extensions.masked, extensions.scale, waits.notebooks)
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join([*ON_EACH_INPUT, *ONCE])}")
 parser.add_argument("--input", help="small, news or large")
 arguments = parser.parse_args()
 parts = arguments.parts or [*ON_EACH_INPUT, *ONCE]
+if unknown := set(parts) - {*ON_EACH_INPUT, *ONCE}:
+    parser.error(f"no such part: {', '.join(unknown)}")
 
 threads = torch.get_num_threads()
 print(f"torch {torch.__version__} on {core.DEVICE}, {threads} threads, bfloat16: {core.BFLOAT16}")

@@ -3,25 +3,24 @@
 import statistics
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 import torch
 
 
 def _resident():
-    me = psutil.Process()
-    total = 0
-    for process in (me, *me.children(recursive=True)):
-        try:
+    """Work that starts other processes is charged for those, and otherwise this one counts."""
+    me, total = psutil.Process(), 0
+    for process in me.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
             total += process.memory_info().rss
-        except psutil.NoSuchProcess:
-            continue
-    return total
+    return total if total > 2**26 else me.memory_info().rss
 
 
 def measure(work):
-    """(seconds, peak megabytes of this process and its children, result)."""
-    peak, done = [_resident()], threading.Event()
+    """(seconds, peak megabytes, result)."""
+    peak, done = [], threading.Event()
 
     def watch():
         while not done.wait(0.25):
@@ -38,7 +37,7 @@ def measure(work):
     finally:
         done.set()
         watcher.join()
-    return seconds, max(*peak, _resident()) / 2**20, result
+    return seconds, max(peak, default=0) / 2**20, result
 
 
 def header():
@@ -48,6 +47,10 @@ def header():
 
 def _time(seconds):
     return f"{seconds * 1000:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+
+
+def _memory(megabytes):
+    return f"{megabytes:,.0f}" if megabytes else "-"  # too short to catch
 
 
 def race(work, name, ours, peer, target, rounds=1, peer_share=1.0, check=None, repeats=1):
@@ -61,7 +64,7 @@ def race(work, name, ours, peer, target, rounds=1, peer_share=1.0, check=None, r
     notes = [check(runs[0][0][2], runs[0][1][2])] if check else []
     if peer_share < 1:
         notes.append(f"peer timed on {peer_share:.0%}")
-    memory = f"{runs[0][0][1]:,.0f} / {runs[0][1][1]:,.0f}"
+    memory = " / ".join(_memory(side[1]) for side in runs[0])
     row(
         work,
         name,
@@ -78,7 +81,7 @@ def race(work, name, ours, peer, target, rounds=1, peer_share=1.0, check=None, r
 def alone(work, name, ours, target, rounds=1, note=""):
     runs = [measure(ours) for _ in range(rounds)]
     seconds = statistics.median(run[0] for run in runs)
-    row(work, name, _time(seconds), "", "", target, f"{max(run[1] for run in runs):,.0f}", note)
+    row(work, name, _time(seconds), "", "", target, _memory(max(run[1] for run in runs)), note)
     return runs[0][2]
 
 

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import tilm
+from tilm.errors import carrying_forward
 from tilm.forecast.counts import PhraseTable, recent_words
 from tilm.forecast.fitting import pooled_streams
 from tilm.forecast.panel import Panel
@@ -125,3 +126,15 @@ def test_which_streams_are_pooled(www, icml):
         pooled_streams(www, [tilm.Stream([2003], ["other"], name="www")])
     with pytest.raises(tilm.TilmError, match="needs two or more"):
         tilm.train(www.until(2001), "forecaster")
+
+
+def test_a_longer_history_leaves_the_scoring_vocabulary_alone(www, icml, tmp_path):
+    target, future = www.between(2004, 2005), www.between(2006, 2006)
+    model = tilm.train(target, "forecaster", [www, icml.until(2001)], topics=3, epochs=1)
+    unknown = tilm.train(target, "bigram").word_scores(future)["unknown"]
+    assert model.word_scores(future)["unknown"].equals(unknown)
+    assert [track.last for track in model.past_before(2008, []).extractor.tracks] == [2007, 2001]
+    for view in (model, model.for_stream("icml")):
+        view.save(tmp_path)
+        with carrying_forward():
+            assert tilm.load_model(tmp_path).perplexity(future) == view.perplexity(future)

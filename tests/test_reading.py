@@ -120,14 +120,15 @@ def test_a_folder(tmp_path):
         assert sorted(rows_of(tilm.read_stream(tmp_path))) == sorted(ROWS * 3)
 
 
-def test_a_stream_column_splits_and_otherwise_files_do(tmp_path):
+def test_a_stream_column_splits(tmp_path):
     streams = tilm.read_streams(saved(tmp_path, "oag.txt", OAG))
     assert {name: rows_of(stream) for name, stream in streams.items()} == {
         "WWW": ROWS[:2],
         "KDD": ROWS[2:],
     }
-    saved(tmp_path, "mine.csv", CSV)
-    assert list(tilm.read_streams(tmp_path)) == ["mine", "WWW", "KDD"]
+    assert list(tilm.read_streams(saved(tmp_path, "mine.csv", CSV))) == ["mine"]
+    scopus = FRAME.assign(**{"Source title": list("aab"), "Source": "Scopus"})
+    assert list(tilm.read_streams(scopus)) == ["a", "b"]
     assert list(tilm.read_streams(FRAME.assign(Desk=list("aab")), stream="desk")) == ["a", "b"]
 
 
@@ -283,3 +284,45 @@ def test_other_peoples_files(name, test_data):
     assert sorted((str(p), t) for p, t in rows_of(stream)) == sorted(
         zip(usable["date"].str[:7], usable["text"].str.strip(), strict=True)
     )
+
+
+def test_stray_quotes_in_a_tsv_swallow_no_rows(tmp_path):
+    content = 'year\ttitle\n2018\t"Big data\n2019\tsecond\n2020\tthird is 5"\n'
+    assert tilm.read_stream(saved(tmp_path, "a.tsv", content)).texts == (
+        '"Big data',
+        "second",
+        'third is 5"',
+    )
+
+
+def test_a_guessed_encoding_is_told(tmp_path):
+    path = saved(tmp_path, "a.csv", FILES["excel.CSV"])
+    with pytest.warns(tilm.DroppedRowsWarning, match="was read as Windows-1252"):
+        tilm.read_stream(path)
+    assert not tilm.read_stream(path, encoding="cp1252").report.guessed
+
+
+def test_latex_and_half_an_emoji_lose_no_words(tmp_path):
+    bib = r'@misc{a, year = 2019, title = "\texttt{grep} in \LaTeX{} " # "snake\_case $\ell_1$"}'
+    assert tilm.read_stream(saved(tmp_path, "a.bib", bib)).texts == ("grep in LaTeX snake case ℓ1",)
+    line = r'{"year": 2019, "title": "hi \ud83d there"}'
+    assert tilm.read_stream(saved(tmp_path, "a.jsonl", line)).texts == ("hi ? there",)
+
+
+@pytest.mark.filterwarnings("ignore::tilm.DroppedRowsWarning")
+def test_times_in_several_columns():
+    def read(period="month", **parts):
+        return tilm.read_stream(pd.DataFrame(parts).assign(text="a"), period)
+
+    no_month = read(year=[2019, 2019], month=[None, 3], day=[6, 20])
+    assert (
+        no_month.periods.astype(str).tolist() == ["2019-03"] and no_month.report.rows_dropped == 1
+    )
+    assert str(read(PY=[2019], PD=["MAR 5"]).periods[0]) == "2019-03"
+    assert str(read("quarter", year=[2019], quarter=[2]).periods[0]) == "2019Q2"
+    mixed = read(
+        year=[2019] * 3 + [None], month=["mar", "", "", ""], date=["", "", "", "2019-05-01"]
+    )
+    assert len(mixed) == 2 and list(mixed.report.dropped) == ["time too coarse for the period"]
+    assert mixed.report.columns["time"] == ["date", "year + month"]
+    assert periods(["25/03/66"], "year") == ["1966"]

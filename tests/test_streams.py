@@ -103,3 +103,8 @@ def test_the_bundled_titles_match_an_independent_list(venue, test_data):
     differing = keys(stream.numbers, stream.texts) ^ keys(other["year"], other["title"])
     assert len(differing) < 0.003 * len(other)
     assert not [text for text in stream.texts if re.search(r"\\[a-z]|&\w+;", text)]
+
+
+def test_a_week_over_new_year_falls_on_one_side():
+    weeks = tilm.Stream(["2019-12-20", "2019-12-31", "2020-01-03"], list("abc"), "week")
+    assert (weeks.until(2019).texts, weeks.between(2020, 2020).texts) == (("a",), ("b", "c"))

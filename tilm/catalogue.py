@@ -71,12 +71,16 @@ def train(
 
     if settings.model == "forecaster":
         streams, chosen = pooled_streams(stream, sources), recipe or Recipe()
+        if not isinstance(chosen, Recipe):
+            raise TilmError(f"recipe is a {type(recipe).__name__}; give a tilm.Recipe(...).")
 
         def untrained_forecaster(parts: list[Stream]) -> Forecaster:
             extractor = fit_pooled_history(parts, settings, stop_words)
             return Forecaster(parts, settings, chosen, extractor, influence_generator, picked)
 
-        return fit_forecaster(untrained_forecaster, streams, settings, chosen, picked)
+        return fit_forecaster(untrained_forecaster, streams, settings, chosen, picked).writing(
+            stream
+        )
 
     def untrained(texts: Stream) -> NeuralModel:
         extractor = None

@@ -17,7 +17,7 @@ class CarriedForwardWarning(UserWarning):
 
 
 class DroppedRowsWarning(UserWarning):
-    """Some of the input could not be used. The stream's `report` says which, and why."""
+    """Some of the input could not be used, or not with certainty. The stream's `report` tells."""
 
 
 def carrying_forward() -> warnings.catch_warnings:

@@ -1,12 +1,14 @@
 """The History Extractor (section 3.3): the topic shares of the r periods before T (Eq. 4)."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from tilm.errors import TilmError
+from tilm.errors import CarriedForwardWarning, TilmError
+from tilm.periods import Calendar
 from tilm.stop_words import StopWords
 from tilm.streams import Stream
 from tilm.topics import TopicGenerator, fit_topics
@@ -52,6 +54,16 @@ class TopicTrack:
             return self
         gap = self.at(np.arange(self.last + 1, new.first))
         return replace(self, shares=np.concatenate([self.shares, gap, self.topics.shares_of(new)]))
+
+
+def warn_if_carried_forward(track: TopicTrack, period: int, calendar: Calendar) -> None:
+    if period > track.last + 1:
+        warnings.warn(
+            f"The topic history of {track.name!r} ends at {calendar.label(track.last)}, so its "
+            "last shares are carried forward. history= supplies periods observed since.",
+            CarriedForwardWarning,
+            stacklevel=1,
+        )
 
 
 @dataclass(frozen=True, eq=False)

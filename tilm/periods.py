@@ -50,6 +50,11 @@ class Calendar:
         if start != end and edge is None:
             example = self.label(start + self._shift)
             raise TilmError(f"{time!r} spans several {self.unit}s; name one, such as '{example}'.")
+        if (
+            start != end
+            and pd.Period(ordinal=end, freq=FREQUENCIES[self.unit]).end_time > span.end_time
+        ):
+            end -= 1  # a week that runs over New Year belongs to the later year alone
         return (end if edge == "end" else start) + self._shift
 
     def labels(self, numbers: Any) -> pd.Index:

@@ -42,7 +42,7 @@ def pooled_streams(stream: Stream, sources: Sequence[Stream]) -> list[Stream]:
         # The target may come again with earlier periods, or with fewer.
         first = max(known.first, past.first)
         shared = [part.cut(first, past.last) for part in (known, past)]
-        if len({part and part.texts for part in shared}) > 1:
+        if not all(shared) or len({part and part.texts for part in shared}) > 1:
             raise TilmError(
                 f"Two different streams are named {source.name!r}; give each its own name."
             )

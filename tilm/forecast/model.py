@@ -1,7 +1,6 @@
 """The forecaster: one model for several streams, which looks ahead by writing its own past."""
 
 import copy
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property, partial
@@ -11,14 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tilm.errors import CarriedForwardWarning, TilmError
+from tilm.errors import TilmError
 from tilm.forecast.corrections import Corrections, OutputLayer
 from tilm.forecast.counts import RECENT_WORDS, Counts, recent_words
 from tilm.forecast.network import WORD_SCALE, ForecastNetwork
 from tilm.forecast.panel import Panel
 from tilm.forecast.past import Past
 from tilm.forecast.recipe import Recipe
-from tilm.history import HistoryExtractor, TopicTrack
+from tilm.history import HistoryExtractor, TopicTrack, warn_if_carried_forward
 from tilm.models.base import SCORING_MIN_COUNT, LanguageModel, Settings, Streams
 from tilm.models.conditioning import GeneratorFactory
 from tilm.models.generators import InfluenceGenerator
@@ -80,9 +79,12 @@ class Forecaster(LanguageModel):
             raise TilmError(f"stream is {name!r}; choose one of {', '.join(names)}.")
         if name in (None, self.stream.name):
             return self
+        return self.writing(self.streams[names.index(name)])
+
+    def writing(self, target: Stream) -> "Forecaster":
+        """The same model, writing one of its streams and scored on the vocabulary of `target`."""
         view = copy.copy(self)
-        view.number = names.index(name)
-        view.stream = self.streams[view.number]
+        view.stream, view.number = target, [s.name for s in self.streams].index(target.name)
         for own in ("_scoring", "_folding"):
             vars(view).pop(own, None)
         return view
@@ -110,20 +112,19 @@ class Forecaster(LanguageModel):
     def past_before(self, period: int, observed: list[Stream]) -> Past:
         """The training texts, those observed since, and imagined ones for any periods between."""
         past = self.past.extended(observed, self.vocabulary, period) if observed else self.past
-        if period > past.last + 1 + FARTHEST:
-            message = f"Beyond {FARTHEST + 1} periods ahead, the last forecast is carried forward."
-            warnings.warn(message, CarriedForwardWarning, stacklevel=1)
         for _ in range(min(period - past.last - 1, FARTHEST)):
             past = self._remembered(("imagined", past.key), partial(self._rolled_forward, past))
+        warn_if_carried_forward(past.extractor.tracks[self.number], period, self.stream.calendar)
         return past
 
     def _rolled_forward(self, past: Past) -> Past:
-        """Write one more period of every stream, as large as its latest, and take it as real."""
+        """Write one more period of each live stream, as large as its last, and take it as real."""
         rng, imagined = np.random.default_rng([self.settings.seed, past.last % 2**32]), []
         for number, stream in enumerate(self.streams):
             own = past.panel.period[past.panel.stream == number]
             n = min(int((own == own.max()).sum()), MOST_IMAGINED)
-            imagined.append(self.for_stream(stream.name).imagine(past, n, rng))
+            if own.max() > past.last - self.settings.window:
+                imagined.append(self.for_stream(stream.name).imagine(past, n, rng))
         return past.extended(imagined, self.vocabulary, past.last + 2)
 
     @torch.inference_mode()
@@ -227,7 +228,7 @@ class Forecaster(LanguageModel):
     def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         history, arrays = self.past.extractor.state()
         description = {
-            "other_streams": [stream.to_json() for stream in self.streams[1:]],
+            "streams": [stream.to_json() for stream in self.streams],
             "recipe": asdict(self.recipe),
             "history": history,
             "custom_generator": self.custom_generator,
@@ -246,11 +247,11 @@ class Forecaster(LanguageModel):
         influence_generator: GeneratorFactory,
         device: torch.device,
     ) -> "Forecaster":
-        streams = [stream, *map(Stream.from_json, saved["other_streams"])]
+        streams = list(map(Stream.from_json, saved["streams"]))
         extractor = HistoryExtractor.from_state(saved["history"], arrays)
         model = cls(
             streams, settings, Recipe(**saved["recipe"]), extractor, influence_generator, device
         )
         restore(model.modules, arrays)
         model.losses, model.trial_perplexities = saved["losses"], saved["trial_perplexities"]
-        return model
+        return model.writing(stream)

@@ -38,7 +38,7 @@ class Outlook:
         rows = {}
         for kind, table in (("words", self.words), ("topics", self.topics)):
             error = table[["last", "recent", "expected"]].sub(real[kind], axis="index").abs().mean()
-            moved = np.sign(real[kind] - table["last"])
+            moved = np.sign(real[kind][table.index] - table["last"])
             rows[kind] = {
                 "forecaster": error["expected"] / error["last"],
                 "mean of recent periods": error["recent"] / error["last"],

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tilm.errors import check_number, check_whole
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -28,6 +30,18 @@ class Recipe:
     # The corrections
     word_bias: bool = True
     phrases: bool = True
+
+    def __post_init__(self) -> None:
+        for name in ("embedding_size", "hidden_size", "batch_words"):
+            check_whole(name, getattr(self, name), 1, 100_000)
+        for name, most in (
+            ("dropout", 0.9),
+            ("learning_rate", 1),
+            ("weight_decay", 10),
+            ("averaging", 100),
+            ("recency", 10),
+        ):
+            check_number(name, getattr(self, name), 1e-6 if name == "learning_rate" else 0, most)
 
     def static(self) -> "Recipe":
         """The static twin: the same, but blind to dates."""

@@ -52,7 +52,7 @@ def equal_lengths(cut: Sequence[Window], preset: Preset) -> Iterator[tuple[np.nd
     for row, (pieces, _) in enumerate(cut):
         by_length[len(pieces)].append(row)
     for length, rows in by_length.items():
-        room = max(1, min(preset.batch_texts, preset.batch_tokens // length))
+        room = max(1, min(preset.batch_texts, preset.batch_tokens // max(length, 1)))
         for start in range(0, len(rows), room):
             yield np.array(rows[start : start + room]), min(len(rows) - start, room) / room
 

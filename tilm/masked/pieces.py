@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
+from tilm.errors import TilmError
 from tilm.progress import progress
 
 SPECIAL_PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[NL]"]
@@ -26,6 +27,10 @@ def _tokenizer(pieces: Sequence[str]) -> Tokenizer:
 
 class Pieces:
     def __init__(self, names: Sequence[str]) -> None:
+        if list(names[: len(SPECIAL_PIECES)]) != SPECIAL_PIECES:
+            raise TilmError(
+                "pieces must begin with the special pieces; give a model's pieces.names."
+            )
         self.names, self._tokenizer = list(names), _tokenizer(names)
         self._tokenizer.add_special_tokens(["[MASK]", "[NL]"])
 

@@ -33,7 +33,7 @@ def _listed(source: Texts, text: str | None = None) -> list[str]:
     return check_texts("texts", source.texts if isinstance(source, Stream) else source)
 
 
-def split_texts(source: Texts, every: int = 10) -> tuple:
+def split_texts(source: Texts, every: int = 10, text: str | None = None) -> tuple:
     """(training, held out): every `every`-th text is held out, whole. A stream gives two streams.
 
     A line that occurs again is kept only where it first appears, so that no held-out line can
@@ -41,9 +41,9 @@ def split_texts(source: Texts, every: int = 10) -> tuple:
     """
     every, seen = check_whole("every", every, 2, 10**6), set()
     parts: tuple[dict[int, str], dict[int, str]] = ({}, {})
-    for row, text in enumerate(_listed(source)):
+    for row, whole in enumerate(_listed(source, text)):
         lines = []
-        for line in text.splitlines():
+        for line in whole.splitlines():
             if (key := " ".join(line.lower().split())) and key not in seen:
                 seen.add(key)
                 lines.append(line)
@@ -85,7 +85,9 @@ def train_masked(
     numbers = np.unique(stream.numbers).tolist() if stream else []
     if len(numbers) > MAX_PERIODS:
         raise TilmError(f"{stream!r} has over {MAX_PERIODS:,} periods; choose a longer period.")
-    vocabulary = Pieces(pieces) if pieces else Pieces.train(texts, preset.pieces)
+    vocabulary = (
+        Pieces(check_texts("pieces", pieces)) if pieces else Pieces.train(texts, preset.pieces)
+    )
     encoded = vocabulary.encode(texts)
     counts = np.bincount(
         np.concatenate([[0], *encoded[:: 1 + len(encoded) // 50_000]]), minlength=len(vocabulary)

@@ -130,7 +130,11 @@ class Model(ABC):
 
     def _edited(self, topic_history: pd.DataFrame) -> np.ndarray:
         shape = self.topic_history(self.stream.periods[0]).shape
-        shares = np.asarray(topic_history, dtype=float)
+        shares = (
+            pd.DataFrame(np.atleast_2d(topic_history))
+            .apply(pd.to_numeric, errors="coerce")
+            .to_numpy(float)
+        )
         if shares.shape != shape or not (np.abs(shares - 0.5) <= 0.5).all():
             raise TilmError(
                 f"topic_history must hold {shape[0]} rows of {shape[1]} shares, 0 to 1."

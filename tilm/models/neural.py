@@ -1,6 +1,5 @@
 """A network together with the history that it reads."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,8 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tilm.errors import CarriedForwardWarning
-from tilm.history import HistoryExtractor, TopicTrack
+from tilm.history import HistoryExtractor, TopicTrack, warn_if_carried_forward
 from tilm.models.base import LanguageModel, Settings, Streams
 from tilm.models.conditioning import CONDITIONINGS, GeneratorFactory, Network
 from tilm.models.devices import fast_dtype
@@ -84,14 +82,7 @@ class NeuralModel(LanguageModel):
         assert self.extractor
         extractor = self.extractor.extended(observed, period) if observed else self.extractor
         for track in extractor.tracks:
-            if period > track.last + 1:
-                warnings.warn(
-                    f"The topic history of {track.name!r} ends at "
-                    f"{self.stream.calendar.label(track.last)}, so its last shares are carried "
-                    "forward. history= supplies periods observed since.",
-                    CarriedForwardWarning,
-                    stacklevel=1,
-                )
+            warn_if_carried_forward(track, period, self.stream.calendar)
         return extractor
 
     @property

@@ -32,7 +32,7 @@ SUMMARIES = _keys("abstract, AB, abstract note, summary, description, full descr
 BIBLIOGRAPHIC = _keys("author, authors, AU, doi, venue, source title, publication title, journal")
 # Dates of adding, changing, access and export are left out on purpose.
 TIMES = _keys(
-    "year, PY, publication year, pub year, date, publication date, pub date, date published, "
+    "year, PY, publication year, pub year, date, PD, publication date, pub date, date published, "
     "published, published at, published date, publish date, created, created at, created utc, "
     "posted, posted at, post date, time, timestamp, datetime, period, month, quarter, week, day"
 )

@@ -29,6 +29,7 @@ class Table:
     cells: pd.DataFrame
     named: bool = True
     sheet: str = ""
+    guessed_encoding: str = ""  # set only where the guess can be wrong
     unreadable: list[str] = field(default_factory=list)  # entries that could not be parsed
 
 
@@ -43,17 +44,30 @@ def check_rows(rows: int) -> None:
         raise TilmError(f"There are more than {MAX_TEXTS:,} rows; take a sample of them.")
 
 
-def as_text(content: bytes, encoding: str | None) -> io.TextIOWrapper:
-    encoding = encoding or chardet.detect(content, max_bytes=len(content))["encoding"]
-    if encoding is None:
-        raise TilmError("This is a binary file, not text; export it as CSV, Excel or JSON Lines.")
-    return io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+@dataclass
+class File:
+    content: bytes
+    encoding: str | None
+    wanted: Wanted
+
+    def text(self) -> io.TextIOWrapper:
+        self.encoding = (
+            self.encoding
+            or chardet.detect(
+                self.content,
+                encoding_era=chardet.EncodingEra.MODERN_WEB,
+                max_bytes=len(self.content),
+            )["encoding"]
+        )
+        if self.encoding is None:
+            raise TilmError("This is a binary file; export it as CSV, Excel or JSON Lines.")
+        return io.TextIOWrapper(io.BytesIO(self.content), self.encoding, newline="")
 
 
-def delimited(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+def delimited(file: File) -> Iterator[Table]:
     import clevercsv
 
-    text = as_text(content, encoding)
+    text = file.text()
     sample = text.read(SNIFFED_CHARACTERS)
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=",;\t|")
     separator = (dialect and dialect.delimiter) or ","
@@ -69,6 +83,9 @@ def delimited(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[
             rows = limited(reader)
         except csv.Error:
             continue
+        spans_lines = separator == "\t" and reader.line_num > len(rows)
+        if spans_lines and any("\t" in cell and "\n" in cell for row in rows for cell in row):
+            continue  # two stray quotation marks have swallowed the rows between them
         if max(map(len, rows), default=0) > MAX_COLUMNS:
             raise TilmError(f"A row has more than {MAX_COLUMNS:,} columns; keep only those needed.")
         yield Table(pd.DataFrame(dict(enumerate(zip_longest(*rows))), dtype=object), named=False)
@@ -79,31 +96,33 @@ def delimited(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[
     )
 
 
-def workbook(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+def workbook(file: File) -> Iterator[Table]:
     options: dict[str, Any] = {"header": None, "dtype": object, "keep_default_na": False}
     sheets = pd.read_excel(
-        io.BytesIO(content), None, engine="calamine", nrows=MAX_TEXTS + 1, **options
+        io.BytesIO(file.content), None, engine="calamine", nrows=MAX_TEXTS + 1, **options
     )
     return (Table(cells, named=False, sheet=name) for name, cells in sheets.items())
 
 
-def parquet(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+def parquet(file: File) -> Iterator[Table]:
     from pyarrow.parquet import ParquetFile
 
-    file = ParquetFile(io.BytesIO(content))
-    check_rows(file.metadata.num_rows)
-    yield Table(file.read().to_pandas())
+    stored = ParquetFile(io.BytesIO(file.content))
+    check_rows(stored.metadata.num_rows)
+    yield Table(stored.read().to_pandas())
 
 
-def json_records(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+def json_records(file: File) -> Iterator[Table]:
     """JSON Lines, or one list of objects. An Open Academic Graph venue may itself be an object."""
-    text, records, unreadable = as_text(content, encoding), [], []
+    text, records, unreadable = file.text(), [], []
     whole = text.read(100).lstrip().startswith("[")
     text.seek(0)
     for number, item in enumerate(limited(json.load(text) if whole else text), start=1):
         try:
             if whole or item.strip():
-                records.append(_slim(item if whole else json.loads(item.rstrip(",\r\n")), wanted))
+                records.append(
+                    _slim(item if whole else json.loads(item.rstrip(",\r\n")), file.wanted)
+                )
         except (ValueError, AttributeError):
             unreadable.append(f"{'item' if whole else 'line'} {number}")
     yield Table(pd.DataFrame(records, dtype=object), unreadable=unreadable)
@@ -111,43 +130,46 @@ def json_records(content: bytes, encoding: str | None, wanted: Wanted) -> Iterat
 
 def _slim(record: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
     """Other columns keep their names, for messages, and lose their bulk."""
-    return {
-        key: (value.get("raw") or value.get("name") if isinstance(value, dict) else value)
-        if wanted(key)
-        else None
-        for key, value in record.items()
-    }
+    slim: dict[str, Any] = dict.fromkeys(record)
+    for key in filter(wanted, record):
+        value = record[key]
+        value = value.get("raw") or value.get("name") if isinstance(value, dict) else value
+        # A tweet cut off in the middle of an emoji holds half a character.
+        slim[key] = value.encode(errors="replace").decode() if isinstance(value, str) else value
+    return slim
 
 
-def bibtex(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+def bibtex(file: File) -> Iterator[Table]:
     import bibtexparser
 
     from tilm.reading.latex import plain_text
 
     logging.getLogger("bibtexparser").setLevel(logging.ERROR)  # the report says it better
-    library = bibtexparser.parse_string(as_text(content, encoding).read())
+    library = bibtexparser.parse_string(file.text().read())
     records, unreadable = [], []
     for block in library.blocks:
         # An entry with a repeated key or field is set aside by the parser, but is still whole.
         entry: Any = getattr(block, "ignore_error_block", None) or block
         if isinstance(entry, bibtexparser.model.Entry):
-            fields = {f.key.lower(): str(f.value) for f in reversed(entry.fields)}
+            fields = {f.key.lower(): _unquoted(str(f.value)) for f in reversed(entry.fields)}
             fields.setdefault("venue", fields.get("booktitle") or fields.get("journal") or "")
             records.append(
-                {
-                    k: plain_text(re.sub(r'^"(.*)"$', r"\1", v, flags=re.S)) if wanted(k) else None
-                    for k, v in fields.items()
-                }
+                {k: plain_text(v) if file.wanted(k) else None for k, v in fields.items()}
             )
         elif isinstance(block, bibtexparser.model.ParsingFailedBlock):
             unreadable.append(f"line {(block.start_line or 0) + 1}")
     yield Table(pd.DataFrame(records, dtype=object), unreadable=unreadable)
 
 
-def ris(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+def _unquoted(value: str) -> str:
+    """The parser leaves the quotes on joined strings, and on entries that it sets aside."""
+    return re.sub(r'^"(.*)"$', r"\1", value, flags=re.S)
+
+
+def ris(file: File) -> Iterator[Table]:
     import rispy
 
-    text = as_text(content, encoding).read()
+    text = file.text().read()
     text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
     records = rispy.loads(text, skip_unknown_tags=True)
     names = {
@@ -164,12 +186,12 @@ def ris(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]
     )
 
 
-def by_first_line(content: bytes, encoding: str | None, wanted: Wanted) -> Iterator[Table]:
+def by_first_line(file: File) -> Iterator[Table]:
     """Web of Science, the Open Academic Graph and some RIS exports all end in .txt."""
-    start = as_text(content, encoding).read(100).lstrip()
+    start = file.text().read(100).lstrip()
     marks = {"{": json_records, "@": bibtex, "TY  -": ris}
     parser = next((parser for mark, parser in marks.items() if start.startswith(mark)), delimited)
-    return parser(content, encoding, wanted)
+    return parser(file)
 
 
 PARSERS = {

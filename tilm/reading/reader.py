@@ -17,6 +17,12 @@ from tilm.reading.sources import Source, blaming, name_of, tables
 from tilm.streams import Stream
 from tilm.text import tokenize
 
+JOINED = " + "
+PARTS_OF_A_TIME = (
+    ("year", "month", "day"), ("year", "month"), ("year", "quarter"), ("date", "time"),
+    ("py", "pd"), ("publicationyear", "publicationdate"),  # Web of Science: "2019" and "MAR 5"
+)  # fmt: skip
+
 
 @dataclass
 class Report:
@@ -28,6 +34,8 @@ class Report:
     columns: dict[str, list[str]] = field(default_factory=dict)  # role -> the columns used
     skipped: list[str] = field(default_factory=list)  # files and sheets that hold no data
 
+    guessed: dict[str, str] = field(default_factory=dict)  # file -> an encoding that is not Unicode
+
     @property
     def rows_dropped(self) -> int:
         return sum(map(len, self.dropped.values()))
@@ -36,9 +44,8 @@ class Report:
         if places:
             self.dropped.setdefault(reason, []).extend(places)
 
-    def use(self, role: str, name: str) -> None:
-        if name not in self.columns.setdefault(role, []):
-            self.columns[role].append(name)
+    def use(self, role: str, *names: str) -> None:
+        self.columns[role] = list(dict.fromkeys([*self.columns.get(role, []), *names]))
 
     def __repr__(self) -> str:
         lines = [
@@ -49,6 +56,10 @@ class Report:
         ]
         lines += [
             f"The {role} is from {columns.listed(names)}." for role, names in self.columns.items()
+        ]
+        lines += [
+            f"{file} is not Unicode and was read as {guess}; if letters look wrong, give encoding=."
+            for file, guess in self.guessed.items()
         ]
         if self.skipped:
             lines.append(f"Not read: {columns.listed(self.skipped)}.")
@@ -83,7 +94,7 @@ def read_streams(
     date_order: str | None = None,
     encoding: str | None = None,
 ) -> dict[str, Stream]:
-    """Like `read_stream`, split by a stream column or else by file, largest first."""
+    """Like `read_stream`, split by a stream column if there is one; the largest comes first."""
     rows, report = _read(
         source, period, text, time, Role("stream", columns.STREAMS, stream), date_order, encoding
     )
@@ -142,6 +153,8 @@ def _usable_tables(
             report.skipped += [where] * (not table.cells.empty)
             continue
         found = True
+        if table.guessed_encoding:
+            report.guessed[where] = table.guessed_encoding
         report.rows_read += len(cells) + len(table.unreadable)
         check_rows(report.rows_read)
         report.drop("unreadable entry", [f"{where}, {place}" for place in table.unreadable])
@@ -163,20 +176,15 @@ def _read(
     ):
         with blaming(where):
             text_name, texts = columns.text_column(cells, needed[0])
-            time_name, rows = _time_column(cells, needed[1], unit, order)
-            rows = rows.assign(
-                text=texts,
-                stream=name_of(
-                    source if isinstance(source, pd.DataFrame) else where.split(", sheet ")[0]
-                ),
-            )
+            time_names, rows = _time_column(cells, needed[1], unit, order)
+            rows = rows.assign(text=texts, stream=name_of(source))
             if stream and (stream.chosen or any(map(stream.fits, cells))):
                 stream_name, rows["stream"] = columns.one_column(
-                    cells, stream, lambda n: n in ("stream", "venue")
+                    cells, stream, lambda n: n in ("stream", "venue", "sourcetitle")
                 )
                 report.use("stream", stream_name)
         report.use("text", text_name)
-        report.use("time", time_name)
+        report.use("time", *time_names)
         wordless = np.array([not tokenize(text) for text in texts.tolist()], bool)
         problem = (
             rows["problem"].mask(rows["stream"] == "", "no stream name").mask(wordless, "no words")
@@ -193,7 +201,7 @@ def _read(
 
 
 def _tell(report: Report) -> None:
-    if report.dropped or report.skipped:
+    if report.dropped or report.skipped or report.guessed:
         warnings.warn(str(report), DroppedRowsWarning, stacklevel=4)
 
 
@@ -201,16 +209,22 @@ def _time_candidates(cells: pd.DataFrame, role: Role) -> dict[str, pd.Series]:
     """Each column that may hold the time, and those that are parts of one, joined."""
     found = {name: strings(column) for name, column in role.candidates(cells).items()}
     named = {key(name): name for name in found}
-    for parts in (["year", "month", "day"], ["year", "month"], ["date", "time"]):
+    for parts in PARTS_OF_A_TIME:
         if all(part in named for part in parts):
-            first, *rest = (found[named[part]].str.removesuffix(".0") for part in parts)
-            found[" + ".join(named[part] for part in parts)] = first.str.cat(rest, " ").str.strip()
+            joined, *rest = (found[named[part]].str.removesuffix(".0") for part in parts)
+            if "quarter" in parts:  # or "2019 2" would be February
+                rest = [rest[0].str.replace(r"^(\d)$", r"Q\1", regex=True)]
+            unbroken = joined != ""
+            for part in rest:  # a day without its month must not pass for the month
+                unbroken &= part != ""
+                joined += (" " + part).where(unbroken, "")
+            found[JOINED.join(named[part] for part in parts)] = joined
     return found
 
 
 def _time_column(
     cells: pd.DataFrame, role: Role, unit: Calendar, order: str | None
-) -> tuple[str, pd.DataFrame]:
+) -> tuple[list[str], pd.DataFrame]:
     """Columns that agree fill each other's gaps. One that is mostly unusable does not count."""
     written = _time_candidates(cells, role)
     read = {name: times.periods_of(column, name, unit, order) for name, column in written.items()}
@@ -218,14 +232,21 @@ def _time_column(
     usable = [name for name in read if 2 * good[name].sum() >= (written[name] != "").sum() > 0]
     if not usable and any((column != "").any() for column in written.values()):
         raise _unusable(written, read, unit)
-    name, *others = usable or list(read)
-    merged = read[name]
-    for other in others:
-        both = good[other] & (merged["problem"] == "")
-        if (merged["number"] != read[other]["number"])[both].any():
+    usable += [name for name in read if JOINED in name and name not in usable and good[name].any()]
+    used = (usable or list(read))[:1]
+    merged = read[used[0]]
+    for name in read:
+        missing = merged["problem"] != ""
+        if name not in usable:  # it can still say why a row has no time
+            merged = merged.mask(
+                (merged["problem"] == times.NO_TIME) & ~good[name], read[name], axis=0
+            )
+        elif (merged["number"] != read[name]["number"])[good[name] & ~missing].any():
             raise role.undecided(usable)
-        merged = merged.mask(good[other], read[other], axis="index")
-    return name, merged
+        elif (good[name] & missing).any():
+            merged = merged.mask(good[name], read[name], axis=0)
+            used.append(name)
+    return used, merged
 
 
 def _unusable(

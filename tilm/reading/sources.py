@@ -9,7 +9,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from tilm.errors import TilmError
-from tilm.reading.formats import PARSERS, Table, Wanted, by_first_line
+from tilm.reading.formats import PARSERS, File, Table, Wanted, by_first_line
 
 MAX_BYTES = 1 << 30
 Source: TypeAlias = str | Path | pd.DataFrame
@@ -76,9 +76,11 @@ def _parse(path: Path, encoding: str | None, wanted: Wanted) -> list[Table]:
             raise too_large
         if not content or content.isspace():
             raise TilmError("The file is empty; export it again.")
-        return list(
-            PARSERS.get(_inner(path).suffix.lower(), by_first_line)(content, encoding, wanted)
-        )
+        opened = File(content, encoding, wanted)
+        found = list(PARSERS.get(_inner(path).suffix.lower(), by_first_line)(opened))
+        if not encoding and not (opened.encoding or "utf").lower().startswith(("utf", "ascii")):
+            found[0].guessed_encoding = str(opened.encoding)
+        return found
     except (TilmError, MemoryError):
         raise
     except UnicodeError as error:

@@ -17,21 +17,16 @@ from tilm.periods import Calendar
 DAY, EPOCH = 86_400, date(1970, 1, 1).toordinal()
 NEVER = (1, 0)  # the span of what is no time at all
 ZONES = {
-    "z": 0,
-    "utc": 0,
-    "gmt": 0,
-    "cet": 1,
-    "cest": 2,
-    "est": -5,
-    "edt": -4,
-    "pst": -8,
-    "pdt": -7,
-}
+    "z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2,
+    "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+}  # fmt: skip
 CLOCK = re.compile(
     r"(?:t|\b)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([ap]\.?m\.?)?\s*"
-    rf"({'|'.join(ZONES)})?\s*(?:([+-])(\d\d):?(\d\d)?(?!\d))?"
+    rf"({'|'.join(ZONES)})?\s*(?:([+-])(\d\d?):?(\d\d)?(?!\d))?"
 )
-YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ]\s*(\d\d?)(?:[-/. ]\s*(\d\d?))?)?[/.]*")
+YEAR_FIRST = re.compile(  # not "2019.1", which may be a number that has lost its last 0
+    r"(?!\d{4}\.\d$)(\d{4})(?:[-/. ]\s*(\d\d?)(?:[-/. ]\s*(\d\d?))?)?(?:\.|/+[a-z]*)?"
+)
 PACKED = re.compile(r"([12]\d{3})(\d\d)(\d\d)?")
 YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|(?<!-)\d\d)")
 MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
@@ -123,7 +118,9 @@ def _days(text: str, day_first: bool) -> tuple[date, date]:
         return _calendar_days(*(int(part) for part in match.groups() if part))
     if match := YEAR_LAST.fullmatch(text):
         day, month = (match[1], match[3]) if day_first else (match[3], match[1])
-        year = datetime.strptime(match[4], "%Y" if len(match[4]) == 4 else "%y").year
+        year, latest = int(match[4]), date.today().year + 1
+        if year < 100:
+            year = latest - (latest - year) % 100
         return _calendar_days(year, int(month), int(day))
     if match := MONTH_YEAR.fullmatch(text):
         return _calendar_days(int(match[2]), int(match[1]))

@@ -63,7 +63,7 @@ class TopicControls(widgets.HBox):
                 f'width:{min(share / self.widest, 1):.0%}"></div>'
                 for share in row
             ]
-        grid = f"display:grid;grid-template-columns:230px repeat({len(shares)},76px);gap:0 6px"
+        grid = f"display:grid;grid-template-columns:280px repeat({len(shares)},76px);gap:0 6px"
         cell = f"height:{ROW}px;line-height:{ROW}px;overflow:hidden;white-space:nowrap"
         inside = "".join(f'<div style="{cell}">{content}</div>' for content in cells)
         return f'<div style="{grid}">{inside}</div>'

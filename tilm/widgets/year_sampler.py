@@ -67,6 +67,7 @@ class YearSampler(Panel):
         self.temperature = widgets.FloatSlider(
             1, min=0.1, max=2, step=0.1, description="temperature"
         )
+        self.temperature.style.description_width = "initial"
         self.count = widgets.IntSlider(n, 1, MOST_SAMPLES, description="count")
         self.prefix = widgets.Text(description="prefix", placeholder="first words").add_class(
             "tilm-prefix"
