@@ -13,7 +13,7 @@ SMALL = {"last_year": 2003, "topics": 3, "epochs": 2, "forecast_years": 1, "devi
 def runs(monkeypatch):
     """The experiments that really ran, one at a time."""
     ran, real = [], Experiment.run
-    monkeypatch.setattr(batch.joblib, "cpu_count", lambda: 1)
+    monkeypatch.setattr(batch.joblib, "cpu_count", lambda **_: 1)
     monkeypatch.setattr(Experiment, "run", lambda self: ran.append(self.label) or real(self))
     return ran
 
@@ -77,10 +77,10 @@ def test_a_cached_function(www):
 
 @pytest.mark.slow
 def test_workers_give_the_same_results(monkeypatch, tmp_path):
-    monkeypatch.setattr(batch.joblib, "cpu_count", lambda: 2)
+    monkeypatch.setattr(batch.joblib, "cpu_count", lambda **_: 2)
     side_by_side = Study(**SMALL).scores(["lstm", "tilm"], ["fitted"])
     monkeypatch.setenv("TILM_CACHE", str(tmp_path / "other"))
-    monkeypatch.setattr(batch.joblib, "cpu_count", lambda: 1)
+    monkeypatch.setattr(batch.joblib, "cpu_count", lambda **_: 1)
     assert side_by_side.equals(Study(**SMALL).scores(["lstm", "tilm"], ["fitted"]))
 
 

@@ -40,6 +40,7 @@ SETTINGS: dict[str, Any] = {
     "figure.constrained_layout.use": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "date.converter": "concise",
     "grid.color": "#E8E8E8",
 }
 

@@ -52,7 +52,13 @@ def run_all(jobs: Sequence[Job]) -> list[Result]:
     }
     if todo:
         longest_first = sorted(todo, key=lambda folder: -_cost(todo[folder]))
-        workers = max(1, min(joblib.cpu_count(), sum(map(bool, map(_cost, todo.values())))))
+        workers = max(
+            1,
+            min(
+                joblib.cpu_count(only_physical_cores=True),
+                sum(map(bool, map(_cost, todo.values()))),
+            ),
+        )
         parallel = joblib.Parallel(
             workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
         )

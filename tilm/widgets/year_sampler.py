@@ -190,7 +190,7 @@ class YearSampler(Panel):
         shares = self.history.iloc[self.models[name].settings.window - 1].head(15)
         bars.barh(self._controls(name).names[0][:15], shares, color=BLUE)
         bars.tick_params(labelsize=8)
-        bars.set_xlabel(plain(f"share in {source}, {before}"), size=9)
+        bars.set_xlabel(plain(f"share in {source[:24]},\n{before}"), size=9)
         bars.invert_yaxis()
         return figure
 
