@@ -1,7 +1,7 @@
 """The tables of docs/forecaster.md: python -m benchmarks.forecaster YEAR ... [--rows ROW ...].
 
 Each row trains on the six venues from 1996 to the year before, and scores the year. The titles
-lie in TILM_TEST_DATA, as titles/kdd.csv and so on, with the columns year and title.
+come from TILM_TEST_DATA if it is set, and otherwise from `tilm download paper`.
 """
 
 import argparse
@@ -44,6 +44,8 @@ POOLED_RATE, POOLED_EPOCHS = 0.0015, 7  # the best of three rates on 2012
 
 
 def venues(last):
+    if not DATA.is_dir():
+        return [tilm.load_stream(venue, "paper").between(1996, last) for venue in VENUES]
     return [
         tilm.read_stream(DATA / "titles" / f"{venue}.csv").between(1996, last) for venue in VENUES
     ]

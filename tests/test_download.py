@@ -3,12 +3,13 @@ from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pandas as pd
 import pytest
 
 import tilm
 from tilm.cli import main
-from tilm.download import downloaded
-from tilm.files import cache_folder
+from tilm.corpus import VENUES
+from tilm.files import cache_folder, downloaded
 from tilm.reading.reader import read_texts
 
 
@@ -49,3 +50,17 @@ def test_a_bad_reply_leaves_nothing(status, promised, message, monkeypatch, caps
         assert main(["download", "jobs"]) == 1
     assert message in capsys.readouterr().err
     assert not [path for path in cache_folder().rglob("*") if path.is_file()]
+
+
+@pytest.mark.slow
+def test_the_papers_years_match_an_independent_list(test_data, monkeypatch):
+    with pytest.raises(tilm.TilmError, match="run: tilm download paper"):
+        tilm.load_stream("kdd", "paper")
+    with mirror(partial(SimpleHTTPRequestHandler, directory=test_data / "mirror"), monkeypatch):
+        assert main(["download", "paper"]) == 0
+    for venue in VENUES:
+        stream = tilm.load_stream(venue, "paper")
+        other = pd.read_csv(test_data / "titles" / f"{venue}.csv").query("1996 <= year <= 2015")
+        assert stream.first < 1996 and stream.last == 2015
+        assert len(stream.between(1996, 2015)) == pytest.approx(len(other), rel=0.01)
+        assert tilm.copy_share(other["title"], stream.texts) > 0.99

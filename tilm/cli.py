@@ -83,7 +83,10 @@ def _parser() -> argparse.ArgumentParser:
     download = commands.add_parser("download", help="fetch a dataset into the cache")
     download.set_defaults(run=_download)
     download.add_argument(
-        "dataset", type=str.lower, choices=["jobs"], help="job adverts, for notebook 10"
+        "dataset",
+        type=str.lower,
+        choices=["paper", "jobs"],
+        help="titles of the paper's years, or job adverts",
     )
     return parser
 

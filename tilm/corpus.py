@@ -1,17 +1,20 @@
-"""The bundled corpus of conference titles."""
+"""Conference titles: the bundled corpus, and a reconstruction of the paper's."""
 
 import pandas as pd
 
 from tilm.errors import check_choice
-from tilm.files import KIT
+from tilm.files import KIT, downloaded
 from tilm.streams import Stream
 
 VENUES = ("kdd", "nips", "sigir", "icml", "www", "cvpr")
 
 
 def load_stream(venue: str, corpus: str = "bundled") -> Stream:
-    """The titles of one venue, by year."""
+    """The titles of one venue, by year. `corpus="paper"` needs `tilm download paper`."""
     venue = check_choice("venue", venue, VENUES)
-    check_choice("corpus", corpus, ["bundled"])
-    titles = pd.read_csv(KIT / "data" / f"{venue}.csv", keep_default_na=False)
+    if check_choice("corpus", corpus, ["bundled", "paper"]) == "bundled":
+        titles = pd.read_csv(KIT / "data" / f"{venue}.csv", keep_default_na=False)
+    else:
+        titles = pd.read_csv(downloaded("paper"), keep_default_na=False)
+        titles = titles[titles["venue"] == venue]
     return Stream(titles["year"], titles["title"], name=venue)

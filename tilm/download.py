@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from tilm.dblp import paper_corpus
 from tilm.errors import TilmError, check_choice
-from tilm.files import cache_folder, write_atomically, writing
+from tilm.files import download_path, write_atomically, writing
 
 PUBLIC_ADDRESS = "https://raw.githubusercontent.com"
 SECONDS_OF_SILENCE = 30
@@ -34,6 +35,20 @@ def _job_adverts(files: dict[str, Path]) -> pd.DataFrame:
 
 
 DATASETS = {
+    "paper": Dataset(
+        "davidar/dblp.yaml/7f7366315ddf6b4ff6260196937a53d172d09e6d",
+        {
+            "conf/kdd.bib": "0aa8785203531610d96f346b40d96fbafe4b01f3f350933d46ba4989a0f2f5a4",
+            "conf/nips.bib": "92755bbdd60f6a4e0f81775018e5610acb756ccce7e1ca54738a4bcfe582e6af",
+            "conf/sigir.bib": "484b5a66736f600aacf51da21c6973f2716987c0c78126449fbb71fb05840d94",
+            "conf/icml.bib": "1df503b72c6be74fedc353492d99220fa5f054b9fff3aa9c316e43ba7ee53b44",
+            "conf/www.bib": "2342abf2b31f3e4acc48d1f43e4e221ba996f271fa2ace28d82da925b4c2be61",
+            "conf/cvpr.bib": "ab0f64e10eebb20b2314ebb2797aea70d9632c9e700318318999d3541e4cd6a3",
+            "journals/cn.bib": "a4ad097bd705f880cb97392116e87d1c2007d4215e067f5a27dfcc8bd06031e7",
+        },
+        paper_corpus,
+        "the dblp computer science bibliography, https://dblp.org (ODC-BY 1.0)",
+    ),
     "jobs": Dataset(
         "kris927b/SkillSpan/2ccf3de5b5af7a5409b8dd814fb1315dd6e0ae1b/data/json",
         {
@@ -47,23 +62,11 @@ DATASETS = {
 }
 
 
-def downloaded(name: str) -> Path:
-    """The dataset as one CSV file, which `download` must have made."""
-    path = _table(name)
-    if not path.exists():
-        raise TilmError(f"The {name} data are not in {path.parent}; run: tilm download {name}")
-    return path
-
-
-def _table(name: str) -> Path:
-    return cache_folder() / "downloads" / f"{check_choice('dataset', name, DATASETS)}.csv"
-
-
 def download(name: str) -> Path:
     import pooch
     import requests
 
-    path = _table(name)
+    path = download_path(check_choice("dataset", name, DATASETS))
     dataset, base = (
         DATASETS[path.stem],
         (os.environ.get("TILM_MIRROR") or PUBLIC_ADDRESS).rstrip("/"),
@@ -76,7 +79,9 @@ def download(name: str) -> Path:
         with writing(path.parent):
             try:
                 files[file] = Path(
-                    pooch.retrieve(address, checksum, file, path.with_suffix(""), downloader=fetch)
+                    pooch.retrieve(
+                        address, checksum, Path(file).name, path.with_suffix(""), downloader=fetch
+                    )
                 )
             except requests.RequestException as error:
                 raise TilmError(

@@ -26,6 +26,17 @@ def cache_folder() -> Path:
     return KIT / "outputs" / "cache" if _IN_CHECKOUT else user_cache_path("tilm")
 
 
+def download_path(name: str) -> Path:
+    return cache_folder() / "downloads" / f"{name}.csv"
+
+
+def downloaded(name: str) -> Path:
+    """The table that `tilm download` has made."""
+    if not (path := download_path(name)).exists():
+        raise TilmError(f"The {name} data are not in {path.parent}; run: tilm download {name}")
+    return path
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     try:

@@ -13,9 +13,17 @@ from typing import Any
 import pandas as pd
 
 from tilm import course
-from tilm.download import downloaded
-from tilm.errors import TilmError
-from tilm.files import check_outside_package, locked, write_atomically, write_csv, writing
+from tilm.corpus import VENUES
+from tilm.errors import TilmError, check_choice
+from tilm.files import (
+    check_outside_package,
+    downloaded,
+    locked,
+    write_atomically,
+    write_csv,
+    writing,
+)
+from tilm.periods import FREQUENCIES
 from tilm.study.study import COLUMNS, Study
 
 PRODUCTS = ("executed", "figures", "results.csv", "run.json")
@@ -77,11 +85,13 @@ def _check(values: dict[str, Any]) -> None:
     study = Study(**{k: v for k, v in values.items() if k in inspect.signature(Study).parameters})
     if "forecast_years" in values:
         study.experiments(["tilm-ci" if "external" in values else "tilm"])
-    for name in ("data", "adverts"):
-        if values.get(name) == "jobs" and name == "adverts":
-            downloaded("jobs")
-        elif values.get(name) and not Path(values[name]).expanduser().exists():
-            raise TilmError(f"There is no file or folder {values[name]}; check the path.")
+    adverts = downloaded("jobs") if values.get("adverts") == "jobs" else values.get("adverts")
+    for path in filter(None, [adverts, values.get("data")]):
+        if not Path(path).expanduser().exists():
+            raise TilmError(f"There is no file or folder {path}; check the path.")
+    for venue in values.get("neighbours", "").replace(",", " ").split():
+        check_choice("each of neighbours", venue, VENUES)
+    check_choice("period", values.get("period", "year"), FREQUENCIES)
 
 
 def _spelled(values: dict[str, Any]) -> str:

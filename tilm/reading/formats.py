@@ -152,6 +152,7 @@ def bibtex(file: File) -> Iterator[Table]:
         entry: Any = getattr(block, "ignore_error_block", None) or block
         if isinstance(entry, bibtexparser.model.Entry):
             fields = {f.key.lower(): _unquoted(str(f.value)) for f in reversed(entry.fields)}
+            fields["kind"] = entry.entry_type
             fields.setdefault("venue", fields.get("booktitle") or fields.get("journal") or "")
             records.append(
                 {k: plain_text(v) if file.wanted(k) else None for k, v in fields.items()}
