@@ -45,7 +45,7 @@ def plain_masked_epoch(model, texts):
     network = MaskedNetwork(size, preset, "bilstm").to(DEVICE)
     optimiser = torch.optim.AdamW(network.parameters(), 1e-3)
     cut = batches.windows(model.pieces.encode(texts), [None] * len(texts), preset.window)
-    steps = sum(len(pieces) for pieces, _ in cut) // preset.batch_tokens
+    steps = round(sum(full for _, full in batches.equal_lengths(cut, preset)))
     for rows in np.array_split(rng.permutation(len(cut)), steps):
         framed = [torch.tensor([2, *cut[i][0], 3]) for i in rows]
         batch = batches.corrupt(torch.nn.utils.rnn.pad_sequence(framed).numpy(), 0.15, size, rng)
@@ -69,7 +69,7 @@ def masked():
         inputs["job bulletins"] = DATA / "trials" / "la_job_bulletins.csv"
     for name, source in inputs.items():
         training, held_out = tilm.split_texts(source)
-        epochs, part, models = 2 if name == "titles" else 8, training[::4], []
+        epochs, part, models = 2 if name == "titles" else 7, training[::4], []
 
         def ours(training=training, epochs=epochs, models=models):
             models.append(tilm.train_masked(training, epochs=epochs))

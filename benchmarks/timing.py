@@ -14,7 +14,8 @@ def _resident():
     me, total = psutil.Process(), 0
     for process in me.children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
+            memory = process.memory_full_info()
+            total += getattr(memory, "pss", memory.rss)  # shared libraries count once
     return total if total > 2**26 else me.memory_info().rss
 
 

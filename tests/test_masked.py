@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -42,6 +45,19 @@ def test_pieces_repeat_and_know_line_breaks(www):
     assert pieces.names[:6] == ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[NL]"]
     assert pieces.split("Web\r\n[MASK]") == ["web", "[NL]", "[MASK]"]
     assert "".join(pieces.split("tokenization")).replace("##", "") == "tokenization"
+
+
+@pytest.mark.slow
+def test_pieces_repeat_in_another_python():
+    code = "import tilm; from tilm.masked.pieces import Pieces\n"
+    code += "print(ascii(Pieces.train(tilm.load_stream('nips').texts, 2000).names))"
+    runs = [
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "123"
+    ]
+    assert len(set(runs)) == 1
 
 
 def test_masking_is_80_10_10_and_fresh():

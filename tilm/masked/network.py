@@ -7,6 +7,7 @@ from tilm.masked.presets import Preset
 from tilm.models.kernels import dropout
 
 ARCHITECTURES = ("bilstm", "left-to-right", "transformer")
+HEADS = ((-1, 2.0), (1, 2.0), (-2, 0.3), (2, 0.3))  # where each looks, and how sharply
 
 
 class ResidualLSTM(nn.Module):
@@ -24,13 +25,22 @@ class ResidualLSTM(nn.Module):
         return x + dropout(self.widen(self.lstm(self.norm(x))[0]), self.rate * self.training)
 
 
-class Positions(nn.Module):
-    """Sines and cosines of each token's place. Attention alone knows nothing of order."""
+class NearsightedTransformer(nn.Module):
+    """A Transformer layer whose heads start out looking at the neighbours on either side.
 
-    def forward(self, x: Tensor) -> Tensor:
-        places, width = torch.arange(len(x), device=x.device), x.shape[2]
-        angles = places[:, None, None] * 1000 ** -torch.linspace(0, 1, width // 2, device=x.device)
-        return x + torch.cat([angles.sin(), angles.cos()], 2).to(x.dtype)
+    Attention alone knows nothing of order. With the usual sines and cosines added to the
+    embeddings it barely learns in a run as short as ours, and would be no fair rival.
+    """
+
+    def __init__(self, width: int, rate: float) -> None:
+        super().__init__()
+        self.layer = nn.TransformerEncoderLayer(width, len(HEADS), width, rate, norm_first=True)
+
+    def forward(self, x: Tensor) -> Tensor:  # (tokens, windows, width)
+        places = torch.arange(len(x), device=x.device)
+        distance = places - places[:, None]
+        penalty = torch.stack([-slope * (distance - offset).abs() for offset, slope in HEADS])
+        return self.layer(x, src_mask=penalty.to(x.dtype).repeat(x.shape[1], 1, 1))
 
 
 class MaskedNetwork(nn.Module):
@@ -40,10 +50,10 @@ class MaskedNetwork(nn.Module):
         self.embedding = nn.Embedding(tokens, size)
         nn.init.normal_(self.embedding.weight, std=size**-0.5)
         self.project_in = nn.Identity() if size == width else nn.Linear(size, width)
-        self.layers = nn.Sequential(*([Positions()] if architecture == "transformer" else []))
+        self.layers = nn.Sequential()
         for _ in range(preset.layers):
             self.layers.append(
-                nn.TransformerEncoderLayer(width, 4, width, preset.dropout, norm_first=True)
+                NearsightedTransformer(width, preset.dropout)
                 if architecture == "transformer"
                 else ResidualLSTM(width, architecture == "bilstm", preset.dropout)
             )

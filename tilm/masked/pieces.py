@@ -40,14 +40,11 @@ class Pieces:
         tokenizer = _tokenizer([])
         # The trainer numbers the "##" letters in no fixed order and breaks ties by those numbers.
         # Handing them over in order makes it repeat itself.
-        letters = tokenizer.normalizer.normalize_str("".join(set().union(*studied)))
-        inner = [
-            word
-            for word, _ in tokenizer.pre_tokenizer.pre_tokenize_str(
-                re.sub(r"(\w)", r"a\1", letters)
-            )
-        ]
-        fixed = sorted({f"##{letter}" for word in inner for letter in word[1:]})
+        examples = " ".join(f"a{letter}" for letter in set().union(*studied))
+        words = tokenizer.pre_tokenizer.pre_tokenize_str(
+            tokenizer.normalizer.normalize_str(examples)
+        )
+        fixed = sorted({f"##{letter}" for word, _ in words for letter in word[1:]})
         trainer = trainers.WordPieceTrainer(
             vocab_size=size, special_tokens=SPECIAL_PIECES + fixed, show_progress=False
         )

@@ -22,7 +22,7 @@ class Preset:
 PRESETS = {
     "class": Preset(
         pieces=4000, embedding_size=256, width=256, layers=2, window=48, mask_rate=0.15,
-        batch_texts=512, batch_tokens=2048, accumulate=1,
+        batch_texts=200, batch_tokens=3072, accumulate=1,
         learning_rate=0.005, weight_decay=0.05, dropout=0.0,
     ),
     # The sizes, masking and batches are those of the post's code. The rest is our choice.

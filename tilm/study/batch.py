@@ -1,6 +1,8 @@
 """Run many experiments: side by side, and each only once."""
 
+import ctypes
 import os
+import platform
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -35,6 +37,8 @@ def _work(folder: str, job: Job) -> tuple[str, Result, Any]:
             result, model = job.run()
     finally:
         torch.set_num_threads(threads)
+        if platform.libc_ver()[0] == "glibc":  # which keeps freed memory unless it is asked
+            ctypes.CDLL(None).malloc_trim(0)
     return folder, result, model if job.keeps_model else None
 
 
