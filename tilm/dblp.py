@@ -32,7 +32,7 @@ def papers(content: bytes) -> pd.DataFrame:
     (table,) = bibtex(File(content, "utf-8", COLUMNS.__contains__))
     if table.unreadable:
         raise ValueError(f"Could not parse the entry at {table.unreadable[0]}.")
-    entries = table.cells.reindex(columns=COLUMNS).fillna("").astype(str)
+    entries = table.cells.reindex(columns=COLUMNS).astype(object).fillna("").astype(str)
     titles = entries["title"].map(
         lambda t: re.sub(r'^"([^"]*)"$', r"\1", t).rstrip("*✱").removesuffix(".")
     )
