@@ -71,6 +71,7 @@ def test_loss_and_gradients(name, batch):
     with pytest.MonkeyPatch.context() as patch:  # several blocks of logits
         patch.setattr(kernels, "LOGITS_AT_ONCE", 20)
         patch.setattr(kernels, "FEWEST_ROWS", 1)
+        patch.setattr(kernels, "ROUND_NODES", 2)
         fast, plain = both_losses(name, batch, torch.float64, torch.float64)
     torch.testing.assert_close(fast, plain, atol=1e-7, rtol=1e-6)
 

@@ -9,7 +9,7 @@ from rouge_score.tokenize import tokenize as rouge_tokenize
 
 import tilm
 from tilm.corpus import VENUES
-from tilm.text import END_OF_TEXT, detokenize, tokenize_run
+from tilm.text import detokenize, number_words
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,11 @@ def test_ascii_words_are_those_of_rouge_score(text):
 
 @given(st.lists(st.text(), max_size=4))
 def test_a_run_of_texts_has_the_same_words(texts):
-    one_by_one = [w for text in texts for w in (*map(str.encode, tilm.tokenize(text)), END_OF_TEXT)]
-    assert tokenize_run(texts) == one_by_one
+    words = [tilm.tokenize(text) for text in texts]
+    index = list(dict.fromkeys([None, *(word for text in words for word in text)]))
+    numbered = number_words(texts)
+    assert numbered.lengths.tolist() == [len(text) for text in words]
+    assert numbered.words.tolist() == [index.index(word) for text in words for word in text]
 
 
 @pytest.mark.parametrize("text", ["naïve café", "поиск в сети", "हिन्दी भाषा", "深度学习 web 搜索"])

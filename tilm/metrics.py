@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import count, repeat
 
 import numpy as np
 from rapidfuzz.distance import LCSseq
@@ -11,7 +10,7 @@ from rapidfuzz.process import cdist
 from scipy import sparse
 
 from tilm.errors import TilmError, check_choice, check_texts, check_whole
-from tilm.text import END_OF_TEXT, Encoded, tokenize, tokenize_run
+from tilm.text import Encoded, number_words, tokenize
 
 TIE = 1e-12
 PAIRS_AT_ONCE = 2_000_000
@@ -63,40 +62,28 @@ def matched_scores(
     samples: Iterable[str], references: Iterable[str], scores: PairScores
 ) -> np.ndarray:
     """Each sample in turn takes the first best unused reference. Once all are used, all return."""
-    used: set[int] = set()
-    taken = []
-    for block in pair_scores(samples, references, scores):
-        for row, choice in zip(block, _first_best(block).tolist(), strict=True):
-            if len(used) == len(row):
-                used.clear()
-            if choice in used:
-                row[np.fromiter(used, np.int64, len(used))] = -1
-                choice = int(_first_best(row))
-            used.add(choice)
+    written, real = _some("samples", samples), _some("references", references)
+    barred, taken = np.zeros(len(real)), []
+    for block in _pair_scores(written, real, scores):
+        favourites = (block >= block.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
+        for row, choice in zip(block, favourites.tolist(), strict=True):
+            if len(taken) % len(real) == 0:
+                barred[:] = 0
+            if barred[choice]:
+                row += barred
+                choice = (row >= row[row.argmax()] * (1 - TIE)).argmax()
+            barred[choice] = -np.inf
             taken.append(row[choice])
     return np.array(taken)
 
 
-def _first_best(scores: np.ndarray) -> np.ndarray:
-    return (scores >= scores.max(axis=-1, keepdims=True) * (1 - TIE)).argmax(axis=-1)
-
-
-def pair_scores(
-    samples: Iterable[str], references: Iterable[str], scores: PairScores
-) -> Iterator[np.ndarray]:
+def _pair_scores(written: list[str], real: list[str], scores: PairScores) -> Iterator[np.ndarray]:
     """The (samples, references) table of scores, a block of rows at a time."""
-    written, real = _some("samples", samples), _some("references", references)
-    rows, real_words = max(1, PAIRS_AT_ONCE // len(real)), tokenize_run(real)
+    texts, rows = number_words(written + real), max(1, PAIRS_AT_ONCE // len(real))
+    samples, references = texts.part(0, len(written)), texts.part(len(written), len(texts.lengths))
+    references.words[:] *= references.words <= samples.words.max(initial=0)  # the rest are ABSENT
     for start in range(0, len(written), rows):
-        words = tokenize_run(written[start : start + rows])
-        index = dict(zip(dict.fromkeys(words), count(ABSENT + 1))) | {END_OF_TEXT: -1}
-        yield scores(_encoded(words, index), _encoded(real_words, index))
-
-
-def _encoded(words: list[bytes], index: dict[bytes, int]) -> Encoded:
-    numbers = np.fromiter(map(index.get, words, repeat(ABSENT)), np.int64, len(words))
-    ends = np.flatnonzero(numbers < 0)
-    return Encoded(numbers[numbers >= 0], np.diff(ends, prepend=-1) - 1)
+        yield scores(samples.part(start, start + rows), references)
 
 
 def _some(name: str, texts: Iterable[str]) -> list[str]:

@@ -8,6 +8,8 @@ from functools import cache
 from itertools import chain, pairwise, repeat
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # The start marker # is only ever read and the end marker * only ever written: one number serves.
 MARKER, UNKNOWN = 0, 1
@@ -44,11 +46,6 @@ def tokenize(text: str) -> list[str]:
     return _utf8(text).translate(_ASCII).decode().split()
 
 
-def tokenize_run(texts: Iterable[str]) -> list[bytes]:
-    """The words of many texts as one list, with END_OF_TEXT after each text."""
-    return (b" %b " % END_OF_TEXT).join([*map(_utf8, texts), b""]).translate(_ASCII).split()
-
-
 def detokenize(words: Sequence[str]) -> str:
     text = " ".join(words)
     if text.isascii():
@@ -69,6 +66,10 @@ class Encoded:
         numbers = map(index.get, chain.from_iterable(texts), repeat(other))
         return cls(np.fromiter(numbers, np.int64), np.fromiter(map(len, texts), np.int64))
 
+    def part(self, start: int, stop: int) -> "Encoded":
+        first, lengths = self.lengths[:start].sum(), self.lengths[start:stop]
+        return Encoded(self.words[first : first + lengths.sum()], lengths)
+
     @property
     def text_of_word(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
@@ -82,6 +83,14 @@ class Encoded:
     def targets(self) -> np.ndarray:
         """What it must predict: each text, then an end marker."""
         return np.insert(self.words, self.lengths.cumsum(), MARKER)
+
+
+def number_words(texts: Iterable[str]) -> Encoded:
+    """Tokenise many texts at once, and number the words from 1 in the order of first use."""
+    run = (b" %b " % END_OF_TEXT).join([b"", *map(_utf8, texts), b""]).translate(_ASCII).strip()
+    words = pc.ascii_split_whitespace(pa.array([run], pa.large_binary()).view(pa.large_string()))
+    numbers = words.values.dictionary_encode().indices.to_numpy()
+    return Encoded(numbers[numbers > 0].astype(np.int64), np.diff((numbers == 0).nonzero()[0]) - 1)
 
 
 class Vocabulary:

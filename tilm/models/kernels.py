@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tilm.models.prefix_tree import PrefixTree
+from tilm.models.prefix_tree import ROUND_NODES, PrefixTree
 
 Distributions = Callable[[slice], Tensor]
 
@@ -34,12 +34,15 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
         return a @ b if bias is None else torch.addmm(bias, a, b)
     if transposed and bias is None:  # oneDNN copies a transposed left side: make it the narrow one
         return product(b.T.contiguous(), a.T).T
+    if len(a) > 8 and len(a) % 8:  # fewer shapes, for each of which oneDNN compiles a kernel
+        return product(nn.functional.pad(a, (0, 0, 0, -len(a) % 8)), b, bias)[: len(a)]
     return torch.ops.mkldnn._linear_pointwise(a, b.T, bias, "none", [], "")
 
 
 def row_blocks(rows: int, width: int) -> Iterator[slice]:
     blocks = max(1, min(-(-rows * width // LOGITS_AT_ONCE), rows // FEWEST_ROWS))
-    return (slice(rows * i // blocks, rows * (i + 1) // blocks) for i in range(blocks))
+    size = -(-rows // (blocks * ROUND_NODES)) * ROUND_NODES
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
 
 def read_off(tree: PrefixTree, distributions: Distributions, weights: Tensor) -> np.ndarray:
@@ -136,13 +139,11 @@ class TreeLSTM(torch.autograd.Function):
                 parents = ctx.tree.parent[level, None].expand_as(from_c)
                 h_grad.scatter_add_(0, parents, product(gates_grad[level], w_back))
                 c_grad.scatter_add_(0, parents, from_c * keep[level])
-        return (
-            product(gates_grad, w_input),
-            product(gates_grad.T, x),
-            product(gates_grad.T, h_before),
-            gates_grad.sum(0),
-            None,
+        read = [x, h_before, torch.ones_like(x[:, :1])]  # by each weight, and by the bias
+        *weight_grads, bias_grad = product(gates_grad.T, torch.cat(read, 1)).split(
+            [part.shape[1] for part in read], 1
         )
+        return product(gates_grad, w_input), *weight_grads, bias_grad[:, 0], None
 
 
 class SoftmaxLoss(torch.autograd.Function):
@@ -164,10 +165,10 @@ class SoftmaxLoss(torch.autograd.Function):
             torch.softmax(p, 1, out=p)
             chosen[words] = p[at]
             p[at] = (chosen[words] - tree.share[words]).to(h.dtype)
-            p *= tree.visits[nodes, None].to(h.dtype)
-            h_grad[nodes] = product(p, weight)
-            weight_grad += product(p.T, h[nodes])
-            bias_grad += p.sum(0)
+            visits = tree.visits[nodes, None].to(h.dtype)
+            h_grad[nodes] = product(p, weight) * visits
+            weight_grad += product(p.T, h[nodes] * visits)
+            bias_grad += product(visits.T, p)[0]
         ctx.gradients, ctx.words = (h_grad, weight_grad, bias_grad), len(chosen)
         return -chosen.clamp(min=torch.finfo(h.dtype).tiny).log().mean()
 

@@ -14,6 +14,8 @@ from tilm.text import MARKER, Encoded
 
 PADDING = -1
 SCORING_BATCH_WORDS = 4000
+# oneDNN compiles a kernel for each new shape, so roots that no text visits round the size up.
+ROUND_NODES = 32
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,9 @@ def _grow(
     path, position = path[:, order], starts[order] + depth
     real = path != PADDING
     new = real & np.logical_or.accumulate(np.diff(path, prepend=PADDING - 1) != 0)
-    node = new.cumsum().reshape(new.shape) - 1
-    level_ends = new.sum(axis=1).cumsum().tolist()
+    idle = -new.sum() % ROUND_NODES
+    node = idle + new.cumsum().reshape(new.shape) - 1
+    level_ends = (idle + new.sum(axis=1).cumsum()).tolist()
     predicting, target = node[real], targets[position[real]]
     visits = np.bincount(predicting)
     _, branch, taken = np.unique(predicting << 32 | target, return_inverse=True, return_counts=True)
@@ -85,12 +88,15 @@ def _grow(
     def moved(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(device, non_blocking=True)
 
+    def by_node(table: np.ndarray) -> Tensor:
+        return moved(np.append(np.zeros(idle, np.int64), table[new]))
+
     return PrefixTree(
         conditions=moved(conditions),
         levels=list(map(slice, [0, *level_ends], level_ends)),
-        word=moved(np.where(depth > 0, path, MARKER)[new]),
-        parent=moved(np.roll(node, 1, axis=0)[new]),
-        condition=moved(np.broadcast_to(path[0], new.shape)[new]),
+        word=by_node(np.where(depth > 0, path, MARKER)),
+        parent=by_node(np.roll(node, 1, axis=0)),
+        condition=by_node(np.broadcast_to(path[0], new.shape)),
         visits=moved(visits),
         first_prediction=np.append(0, visits.cumsum()),
         node=moved(predicting),
