@@ -19,7 +19,7 @@ from tilm.corpus import VENUES
 from tilm.masked import batches
 from tilm.masked.network import MaskedNetwork
 from tilm.masked.presets import PRESETS
-from tilm.models.base import LanguageModel
+from tilm.models.language import LanguageModel
 from tilm.models.sampling import Request
 
 

@@ -10,7 +10,7 @@ from tilm.forecast.counts import PhraseTable, recent_words
 from tilm.forecast.fitting import pooled_streams
 from tilm.forecast.panel import Panel
 from tilm.made_up import THEMES
-from tilm.models.base import LanguageModel
+from tilm.models.language import LanguageModel
 from tilm.text import Vocabulary
 
 

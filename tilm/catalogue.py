@@ -78,8 +78,8 @@ def train(
             extractor = fit_pooled_history(parts, settings, stop_words)
             return Forecaster(parts, settings, chosen, extractor, influence_generator, picked)
 
-        return fit_forecaster(untrained_forecaster, streams, settings, chosen, picked).writing(
-            stream
+        return fit_forecaster(
+            untrained_forecaster, stream, streams, settings, chosen, picked, on_epoch
         )
 
     def untrained(texts: Stream) -> NeuralModel:
@@ -114,4 +114,6 @@ def load_model(
         )
     load = Forecaster.from_state if settings.model == "forecaster" else NeuralModel.from_state
     with seeded(settings.seed, picked):
-        return load(stream, settings, saved, arrays, influence_generator, picked)
+        model = load(stream, settings, saved, arrays, influence_generator, picked)
+    model.losses, model.trial_perplexities = saved["losses"], saved["trial_perplexities"]
+    return model

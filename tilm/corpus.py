@@ -18,3 +18,11 @@ def load_stream(venue: str, corpus: str = "bundled") -> Stream:
         titles = pd.read_csv(downloaded("paper"), keep_default_na=False)
         titles = titles[titles["venue"] == venue]
     return Stream(titles["year"], titles["title"], name=venue)
+
+
+def venues_in(name: str, listed: str) -> list[str]:
+    """The venues that a parameter lists: "kdd, www", or "all"."""
+    words = str(listed).lower().replace(",", " ").split()
+    if words == ["all"]:
+        return list(VENUES)
+    return list(dict.fromkeys(check_choice(f"each of {name}", word, VENUES) for word in words))

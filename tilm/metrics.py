@@ -63,7 +63,8 @@ def matched_scores(
 ) -> np.ndarray:
     """Each sample in turn takes the first best unused reference. Once all are used, all return."""
     written, real = _some("samples", samples), _some("references", references)
-    barred, taken = np.zeros(len(real)), []
+    barred = np.zeros(len(real))
+    taken: list[float] = []
     for block in _pair_scores(written, real, scores):
         favourites = (block >= block.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
         for row, choice in zip(block, favourites.tolist(), strict=True):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from tilm.errors import TilmError
+from tilm.errors import MAX_SEED, TilmError
 
 FREQUENCIES = {
     "year": "Y",
@@ -65,6 +65,11 @@ class Calendar:
 
     def label(self, number: int) -> Any:
         return self.labels([number]).tolist()[0]
+
+
+def period_seed(seed: int, period: int) -> int:
+    """Other luck in each period, so that equal models do not write the same texts in all."""
+    return (seed * 100_003 + period) % MAX_SEED
 
 
 def _span(time: Any) -> pd.Period:

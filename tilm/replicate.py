@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from tilm import course
-from tilm.corpus import VENUES
+from tilm.corpus import venues_in
 from tilm.errors import TilmError, check_choice
 from tilm.files import (
     check_outside_package,
@@ -89,8 +89,7 @@ def _check(values: dict[str, Any]) -> None:
     for path in filter(None, [adverts, values.get("data")]):
         if not Path(path).expanduser().exists():
             raise TilmError(f"There is no file or folder {path}; check the path.")
-    for venue in values.get("neighbours", "").replace(",", " ").split():
-        check_choice("each of neighbours", venue, VENUES)
+    venues_in("neighbours", values.get("neighbours", ""))
     check_choice("period", values.get("period", "year"), FREQUENCIES)
 
 

@@ -17,7 +17,7 @@ from tilm.forecast.counts import recent_words
 from tilm.forecast.model import Forecaster
 from tilm.forecast.panel import Panel
 from tilm.forecast.recipe import Recipe
-from tilm.models.base import Settings
+from tilm.models.base import Model, Settings
 from tilm.models.descent import Adam, Steps, descend
 from tilm.models.devices import fast_dtype, seeded
 from tilm.models.prefix_tree import prefix_trees, scoring_trees
@@ -53,10 +53,12 @@ def pooled_streams(stream: Stream, sources: Sequence[Stream]) -> list[Stream]:
 
 def fit_forecaster(
     untrained: Callable[[list[Stream]], Forecaster],
+    target: Stream,
     streams: list[Stream],
     settings: Settings,
     recipe: Recipe,
     device: torch.device,
+    on_epoch: Callable[[Model, int], None] | None,
 ) -> Forecaster:
     rng = np.random.default_rng(settings.seed)
     earlier, later = _split(streams, recipe, rng)
@@ -69,11 +71,15 @@ def fit_forecaster(
         perplexities = rehearse(rehearsal, held_out, start)
         fit_corrections(rehearsal, held_out, start)
     with seeded(settings.seed, device):
-        model = untrained(streams)
+        model = untrained(streams).writing(target)
         model.trial_perplexities = perplexities
+        model.corrections.load_state_dict(rehearsal.corrections.state_dict())
         epochs = settings.epochs or int(np.argmin(perplexities)) + 1
-        model.losses = list(run_epochs(model, epochs, "forecaster"))
-    model.corrections.load_state_dict(rehearsal.corrections.state_dict())
+        for loss in run_epochs(model, epochs, "forecaster"):
+            model.losses.append(loss)
+            if on_epoch:
+                on_epoch(model, model.epochs)
+                model.forget()
     return model
 
 

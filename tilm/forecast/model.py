@@ -18,10 +18,11 @@ from tilm.forecast.panel import Panel
 from tilm.forecast.past import Past
 from tilm.forecast.recipe import Recipe
 from tilm.history import HistoryExtractor, TopicTrack, warn_if_carried_forward
-from tilm.models.base import SCORING_MIN_COUNT, LanguageModel, Settings, Streams
+from tilm.models.base import Settings, Streams
 from tilm.models.conditioning import GeneratorFactory
 from tilm.models.generators import InfluenceGenerator
 from tilm.models.kernels import lstm_reader, read_off
+from tilm.models.language import SCORING_MIN_COUNT, TrainedModel
 from tilm.models.prefix_tree import scoring_trees
 from tilm.models.sampling import NextLogits, Request
 from tilm.models.storage import arrays_of, restore
@@ -35,7 +36,7 @@ REDRAWS = 8
 REMEMBERED = 64
 
 
-class Forecaster(LanguageModel):
+class Forecaster(TrainedModel):
     """Goes beyond the paper. `stream=` on `sample` and `perplexity` picks one of `streams`."""
 
     def __init__(
@@ -47,23 +48,17 @@ class Forecaster(LanguageModel):
         influence_generator: GeneratorFactory,
         device: torch.device,
     ) -> None:
-        super().__init__(streams[0], settings)
-        self.streams, self.recipe, self.device = list(streams), recipe, device
-        self.custom_generator = influence_generator is not InfluenceGenerator
+        custom = influence_generator is not InfluenceGenerator
+        super().__init__(streams[0], settings, device, custom)
+        self.streams, self.recipe = list(streams), recipe
         self.past = Past(Panel.of(streams, self.vocabulary), extractor)
         sizes = len(streams), len(extractor.centre), settings.influence_size
         self.network = ForecastNetwork(self.vocabulary.words, *sizes, influence_generator, recipe)
         self.corrections = Corrections(recipe)
         self.modules = nn.ModuleDict({"network": self.network, "corrections": self.corrections})
         self.modules.to(device).eval()
-        self.losses: list[float] = []
-        self.trial_perplexities: list[float] = []
         self.number = 0  # the stream that this object writes; `for_stream` gives the others
         self._memory: dict[tuple, Any] = {}
-
-    @property
-    def epochs(self) -> int:
-        return len(self.losses)
 
     @property
     def training_streams(self) -> list[Stream]:
@@ -88,6 +83,10 @@ class Forecaster(LanguageModel):
         for own in ("_scoring", "_folding"):
             vars(view).pop(own, None)
         return view
+
+    def forget(self) -> None:
+        """Drop what was imagined with earlier weights."""
+        self._memory.clear()
 
     def _remembered(self, key: tuple, compute: Callable[[], Any]) -> Any:
         value = self._memory.pop(key) if key in self._memory else compute()
@@ -231,11 +230,8 @@ class Forecaster(LanguageModel):
             "streams": [stream.to_json() for stream in self.streams],
             "recipe": asdict(self.recipe),
             "history": history,
-            "custom_generator": self.custom_generator,
-            "losses": self.losses,
-            "trial_perplexities": self.trial_perplexities,
         }
-        return description, arrays | arrays_of(self.modules)
+        return self._record() | description, arrays | arrays_of(self.modules)
 
     @classmethod
     def from_state(
@@ -253,5 +249,4 @@ class Forecaster(LanguageModel):
             streams, settings, Recipe(**saved["recipe"]), extractor, influence_generator, device
         )
         restore(model.modules, arrays)
-        model.losses, model.trial_perplexities = saved["losses"], saved["trial_perplexities"]
         return model.writing(stream)

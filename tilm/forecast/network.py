@@ -22,7 +22,7 @@ def affixes(words: Sequence[str]) -> Tensor:
     parts = [(word[:4], word[:6], word[-1:], word[-3:]) for word in words]
     return torch.tensor(
         [[numbers.setdefault(part, len(numbers)) for part in enumerate(row)] for row in parts]
-    ).T
+    )
 
 
 class ForecastNetwork(nn.Module):
@@ -39,7 +39,7 @@ class ForecastNetwork(nn.Module):
     ) -> None:
         super().__init__()
         size, self.recipe = recipe.embedding_size, recipe
-        self.register_buffer("affixes", affixes(words).contiguous(), persistent=False)
+        self.register_buffer("affixes", affixes(words), persistent=False)
         self.word_vectors = nn.Parameter(0.05 * torch.randn(len(words), size))
         self.affix_vectors = nn.Parameter(0.05 * torch.randn(int(self.affixes.max()) + 1, size))
         self.stream_vectors = nn.Parameter(0.3 * torch.randn(streams, STREAM_SIZE))
@@ -54,8 +54,8 @@ class ForecastNetwork(nn.Module):
         """One table serves both to read words and to predict them."""
         if not self.recipe.affixes:
             return self.word_vectors
-        parts = self.affix_vectors.index_select(0, self.affixes.flatten())
-        return self.word_vectors.add(parts.unflatten(0, self.affixes.shape).sum(0), alpha=0.5)
+        parts = nn.functional.embedding_bag(self.affixes, self.affix_vectors, mode="sum")
+        return self.word_vectors.add(parts, alpha=0.5)
 
     def gamma(self, history: Tensor) -> Tensor:
         history = dropout(history, HISTORY_DROPOUT * self.training)

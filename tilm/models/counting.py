@@ -9,7 +9,8 @@ from scipy import sparse
 from torch import Tensor
 
 from tilm.errors import TilmError
-from tilm.models.base import LanguageModel, Model
+from tilm.models.base import Model
+from tilm.models.language import LanguageModel
 from tilm.models.sampling import NextLogits, Request
 from tilm.streams import Stream
 from tilm.text import Encoded, tokenize

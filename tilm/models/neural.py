@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from tilm.history import HistoryExtractor, TopicTrack, warn_if_carried_forward
-from tilm.models.base import LanguageModel, Settings, Streams
+from tilm.models.base import Settings, Streams
 from tilm.models.conditioning import CONDITIONINGS, GeneratorFactory, Network
 from tilm.models.devices import fast_dtype
 from tilm.models.generators import InfluenceGenerator
 from tilm.models.kernels import read_off
+from tilm.models.language import TrainedModel
 from tilm.models.prefix_tree import scoring_trees
 from tilm.models.sampling import NextLogits, Request
 from tilm.models.storage import arrays_of, restore
@@ -20,7 +21,7 @@ from tilm.streams import Stream
 from tilm.text import Encoded, Vocabulary
 
 
-class NeuralModel(LanguageModel):
+class NeuralModel(TrainedModel):
     """LSTM, RILSTM, IILSTM, period-vector or TILM."""
 
     def __init__(
@@ -32,14 +33,11 @@ class NeuralModel(LanguageModel):
         device: torch.device,
         vocabulary: Vocabulary | None = None,
     ) -> None:
-        super().__init__(stream, settings)
+        custom = bool(extractor) and influence_generator is not InfluenceGenerator
+        super().__init__(stream, settings, device, custom)
         if vocabulary:
             self.vocabulary = vocabulary
-        self.extractor, self.device = extractor, device
-        self.conditioning = CONDITIONINGS[settings.model]
-        self.custom_generator = bool(extractor) and influence_generator is not InfluenceGenerator
-        self.losses: list[float] = []  # mean training loss of each epoch
-        self.trial_perplexities: list[float] = []  # of the trial that chose the number of epochs
+        self.extractor, self.conditioning = extractor, CONDITIONINGS[settings.model]
         size = 0 if self.conditioning.context == "nothing" else settings.influence_size
         self.network = Network(
             self.conditioning,
@@ -54,10 +52,6 @@ class NeuralModel(LanguageModel):
         if self.conditioning.context == "noise per period":
             shape = (len(np.unique(stream.numbers)), size)
             self.period_vectors = torch.randn(shape).numpy()
-
-    @property
-    def epochs(self) -> int:
-        return len(self.losses)
 
     def contexts(
         self, periods: np.ndarray, rng: np.random.Generator, observed: list[Stream]
@@ -124,16 +118,8 @@ class NeuralModel(LanguageModel):
 
     def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         history, arrays = self.extractor.state() if self.extractor else (None, {})
-        description = {
-            "history": history,
-            "word_counts": self.vocabulary.counts,
-            "custom_generator": self.custom_generator,
-            "losses": self.losses,
-            "trial_perplexities": self.trial_perplexities,
-        }
-        return description, arrays | arrays_of(self.network) | {
-            "period_vectors": self.period_vectors
-        }
+        arrays |= arrays_of(self.network) | {"period_vectors": self.period_vectors}
+        return self._record() | {"history": history, "word_counts": self.vocabulary.counts}, arrays
 
     @classmethod
     def from_state(
@@ -150,5 +136,4 @@ class NeuralModel(LanguageModel):
         model = cls(stream, settings, extractor, influence_generator, device, vocabulary)
         restore(model.network, arrays)
         model.period_vectors = arrays["period_vectors"]
-        model.losses, model.trial_perplexities = saved["losses"], saved["trial_perplexities"]
         return model

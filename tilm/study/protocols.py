@@ -1,6 +1,6 @@
 """One experiment: fit one model under one of the two protocols, and score it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import tilm
-from tilm.errors import MAX_SEED, carrying_forward
+from tilm.errors import carrying_forward
 from tilm.metrics import copied, time_aware_bleu, time_aware_rouge
+from tilm.periods import period_seed
 from tilm.streams import Stream
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Experiment:
     test_period: int | None
     seed: int
     settings: dict[str, Any] = field(default_factory=dict)  # for `tilm.train`
+    others: Sequence[Stream] = ()  # further streams to score the same forecaster on
 
     @property
     def protocol(self) -> str:
@@ -63,33 +65,48 @@ class Experiment:
 
     def run(self) -> tuple[Result, "Model"]:
         with carrying_forward():
-            return self._fitted() if self.test_period is None else self._forecast(self.test_period)
+            model, curve = self._train()
+            measure = self._fitted if self.test_period is None else self._forecast
+            others = {
+                other.name: measure(model.writing(self._past(other)), other)
+                for other in self.others
+            }
+            return measure(model, self.stream) | {"curve": curve, "others": others}, model
 
-    def _fitted(self) -> tuple[Result, "Model"]:
-        """Train on every period, keep every word, and score against those same periods."""
-        periods = np.unique(self.stream.numbers).tolist()
-        if self.label == "replay":
-            periods = periods[1:]  # the first has nothing to replay
+    def _past(self, stream: Stream) -> Stream:
+        if self.test_period is None:
+            return stream
+        return stream.until(stream.calendar.label(self.test_period - 1))
+
+    def _train(self) -> tuple[Any, list[list[Any]]]:
+        """A forecast sees nothing from its period on. A fitted model sees all, and every word."""
+        if self.test_period is not None:
+            return tilm.train(self._past(self.stream), seed=self.seed, **self.settings), []
         curve: list[list[Any]] = []
 
         def checkpoint(model: "Model", epoch: int) -> None:
-            if epoch in CHECKPOINTS or epoch == self.settings["epochs"]:
-                scores = self._score(model, periods, ["bleu4", "rougeL"])["scores"]
+            if epoch in CHECKPOINTS or epoch == self.settings.get("epochs"):
+                scores = self._fitted(model, self.stream, ["bleu4", "rougeL"])["scores"]
                 curve.extend([epoch, *row] for row in scores)
 
-        model = tilm.train(
-            self.stream, min_count=1, seed=self.seed, on_epoch=checkpoint, **self.settings
-        )
-        return self._score(model, periods, list(METRICS)) | {"curve": curve}, model
+        settings = {"min_count": 1, "seed": self.seed, "on_epoch": checkpoint, **self.settings}
+        return tilm.train(self.stream, **settings), curve
 
-    def _forecast(self, period: int) -> tuple[Result, "Model"]:
-        """Everything comes from periods before the one that is scored."""
-        past, future = self._split(period)
-        model = tilm.train(past, seed=self.seed, **self.settings)
-        result = self._score(model, [period], list(METRICS))
+    def _fitted(
+        self, model: "Model", stream: Stream, metrics: Sequence[str] = (*METRICS,)
+    ) -> Result:
+        periods = np.unique(stream.numbers).tolist()
+        if self.label == "replay":
+            periods = periods[1:]  # the first has nothing to replay
+        return self._score(model, stream, periods, metrics)
+
+    def _forecast(self, model: "Model", stream: Stream) -> Result:
+        period = self.test_period
+        assert period is not None
+        result = self._score(model, stream, [period], list(METRICS))
         if self.label != "replay":
-            # `train` reads no stream past the end of `past`, which may be before `period - 1`.
-            words = model.word_scores(future, history=self.settings.get("influence"))
+            # `train` reads no stream past the target's last period, which may be before T - 1.
+            words = model.word_scores(texts_of(stream, period), history=self._observed)
             measured = {
                 "perplexity": np.exp(-words["log_probability"].mean()),
                 "perplexity_known": np.exp(-words["log_probability"][~words["unknown"]].mean()),
@@ -100,21 +117,25 @@ class Experiment:
             result["scores"] += [[period, name, float(value)] for name, value in measured.items()]
             by_text = words.groupby("text")["log_probability"].agg(["sum", "size"])
             result["texts"] = [[period, *row] for row in by_text.itertuples()]
-        return result, model
+        return result
 
-    def _split(self, period: int) -> tuple[Stream, Stream]:
-        before, label = self.stream.calendar.labels([period - 1, period])
-        return self.stream.until(before), self.stream.between(label, label)
+    @property
+    def _observed(self) -> list[Stream] | None:
+        return None if self.test_period is None else self.settings.get("influence")
 
-    def _score(self, model: "Model", periods: list[int], metrics: list[str]) -> Result:
+    def _score(
+        self, model: "Model", stream: Stream, periods: list[int], metrics: Sequence[str]
+    ) -> Result:
         scores: list[list[Any]] = []
         samples: list[tuple[int, str]] = []
-        history = None if self.test_period is None else self.settings.get("influence")
         for period in periods:
-            label = self.stream.calendar.label(period)
-            real = self.stream.between(label, label).texts
-            seed = (self.seed * 100_003 + period) % MAX_SEED  # other luck in each period
-            written = model.sample(label, min(SAMPLES_A_PERIOD, len(real)), seed, history=history)
+            real = texts_of(stream, period).texts
+            written = model.sample(
+                stream.calendar.label(period),
+                min(SAMPLES_A_PERIOD, len(real)),
+                period_seed(self.seed, period),
+                history=self._observed,
+            )
             scores += [[period, name, METRICS[name](written, real)] for name in metrics]
             samples += [(period, text) for text in written]
         is_copy = copied(
@@ -126,3 +147,8 @@ class Experiment:
         ]
         marked = [[*sample, bool(copy)] for sample, copy in zip(samples, is_copy, strict=True)]
         return {"scores": scores, "samples": marked}
+
+
+def texts_of(stream: Stream, period: int) -> Stream:
+    label = stream.calendar.label(period)
+    return stream.between(label, label)

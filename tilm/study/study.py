@@ -1,13 +1,14 @@
 """A notebook's parameters, checked, and the experiments that follow from them."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from tilm.corpus import load_stream
+from tilm.corpus import load_stream, venues_in
 from tilm.errors import TilmError, check_choice, check_seed, check_whole
 from tilm.files import write_csv
 from tilm.streams import Stream, check_stream
@@ -27,13 +28,17 @@ FEWEST_TRAINING_YEARS = 2  # one to train on, and one to choose the number of ep
 
 
 class Study:
-    """A target and an external stream, or the names of venues, and the models' shared settings."""
+    """A target and an external stream, or the names of venues, and the models' shared settings.
+
+    `pool` lists venues for one forecaster to learn from, and to be scored on each.
+    """
 
     def __init__(
         self,
         stream: str | Stream = "www",
         external: str | Stream = "",
         *,
+        pool: str = "",
         corpus: str = "bundled",
         first_year: int = 1996,
         last_year: int = 2020,
@@ -46,15 +51,20 @@ class Study:
         device: str = "",
         output_dir: str = "",
     ) -> None:
-        if isinstance(stream, Stream):
-            self.stream = self.own_history = stream
-        else:
+
+        def spans(venue: str) -> tuple[Stream, Stream]:
+            """The years to model, and the history, which may reach further back."""
             whole, last = (
-                load_stream(stream, corpus),
+                load_stream(venue, corpus),
                 check_whole("last_year", last_year, 1000, 9999),
             )
-            self.stream = whole.between(check_whole("first_year", first_year, 1000, 9999), last)
-            self.own_history = whole.until(last)  # may reach further back than the stream
+            first = check_whole("first_year", first_year, 1000, 9999)
+            return whole.between(first, last), whole.until(last)
+
+        own = (stream, stream) if isinstance(stream, Stream) else spans(stream)
+        self.stream, self.own_history = own
+        pooled = {venue: spans(venue) for venue in venues_in("pool", pool)}
+        self.pool = dict(sorted((pooled | {self.stream.name: own}).items())) if pooled else {}
         self.external = (
             external
             if isinstance(external, Stream)
@@ -91,18 +101,20 @@ class Study:
     ) -> list[Experiment]:
         experiments = []
         for protocol in protocols:
-            for label in models:
-                settings = self._settings(label)
-                if check_choice("protocol", protocol, PROTOCOLS) == "fitted":
-                    settings["epochs"] = self.epochs
-                    experiments.append(Experiment(label, self.stream, None, self.seed, settings))
-                else:
-                    experiments += [
-                        Experiment(label, self.stream, period, seed, settings)
-                        for period in self.test_periods
-                        for seed in self.forecast_seeds
-                    ]
+            runs: list[tuple[int | None, int]] = [(None, self.seed)]
+            if check_choice("protocol", protocol, PROTOCOLS) == "forecast":
+                runs = list(product(self.test_periods, self.forecast_seeds))
+            experiments += [self._experiment(label, *run) for label in models for run in runs]
         return experiments
+
+    def _experiment(self, label: str, period: int | None, seed: int) -> Experiment:
+        settings, targets = self._settings(label), [self.stream]
+        if label == "forecaster" and self.pool:  # the same job, whichever of the venues asks
+            settings["influence"] = [history for _, history in self.pool.values()]
+            targets = [s for s, _ in self.pool.values() if period is None or period in s.numbers]
+        if period is None and label != "forecaster":  # whose recipe includes when to stop
+            settings["epochs"] = self.epochs
+        return Experiment(label, targets[0], period, seed, settings, targets[1:])
 
     def _settings(self, label: str) -> dict[str, Any]:
         check_choice("model", label, [*PAPER_MODELS, *CONTROLS, *VARIANTS, "forecaster"])
@@ -132,21 +144,23 @@ class Study:
     def scores(self, models: Sequence[str], protocols: Sequence[str] = PROTOCOLS) -> pd.DataFrame:
         """A tidy table with a row for each model, protocol, period, seed and metric."""
         experiments = self.experiments(models, protocols)
-        return gather(experiments, "scores", ["period", "metric", "value"])[COLUMNS]
+        return self._gather(experiments, "scores", ["period", "metric", "value"])[COLUMNS]
 
     def samples(self, models: Sequence[str], protocol: str = "fitted") -> pd.DataFrame:
         """The samples that were scored, each marked as a copy of a training text or not."""
-        return gather(self.experiments(models, [protocol]), "samples", ["period", "text", "copied"])
+        return self._gather(
+            self.experiments(models, [protocol]), "samples", ["period", "text", "copied"]
+        )
 
     def curves(self, models: Sequence[str]) -> pd.DataFrame:
         """The fitted scores as training went on."""
-        return gather(
+        return self._gather(
             self.experiments(models, ["fitted"]), "curve", ["epoch", "period", "metric", "value"]
         )
 
     def text_scores(self, models: Sequence[str]) -> pd.DataFrame:
         """The log-probability and the number of predicted words of each forecast text."""
-        return gather(
+        return self._gather(
             self.experiments(models, ["forecast"]),
             "texts",
             ["period", "text", "log_probability", "words"],
@@ -154,25 +168,20 @@ class Study:
 
     def model(self, label: str = "tilm") -> "Model":
         """The model that the fitted protocol trained."""
-        return model_of(self.experiments([label], ["fitted"])[0])
+        return model_of(self.experiments([label], ["fitted"])[0]).for_stream(self.stream.name)
 
     def record(self, scores: pd.DataFrame, name: str) -> None:
         """Keep scores for the run's `results.csv`, if there is an `output_dir`."""
         if self.output_dir:
             write_csv(self.output_dir / "scores" / f"{name}.csv", scores[COLUMNS])
 
-
-def gather(experiments: Sequence[Experiment], part: str, columns: list[str]) -> pd.DataFrame:
-    """One part of every experiment's result, as one table."""
-    tables = []
-    for experiment, result in zip(experiments, run_all(experiments), strict=True):
-        table = pd.DataFrame(result.get(part, []), columns=columns)
-        stream = experiment.stream
-        table["period"] = stream.calendar.labels(table["period"])
-        about = {
-            "model": experiment.label,
-            "protocol": experiment.protocol,
-            "seed": experiment.seed,
-        }
-        tables.append(table.assign(stream=stream.name, **about))
-    return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
+    def _gather(self, experiments: list[Experiment], part: str, columns: list[str]) -> pd.DataFrame:
+        """One part of every experiment's result, as one table."""
+        tables, stream = [], self.stream
+        for job, result in zip(experiments, run_all(experiments), strict=True):
+            own = result["others"].get(stream.name, result)
+            table = pd.DataFrame(own.get(part, []), columns=columns)
+            table["period"] = stream.calendar.labels(table["period"])
+            about = {"model": job.label, "protocol": job.protocol, "seed": job.seed}
+            tables.append(table.assign(stream=stream.name, **about))
+        return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)

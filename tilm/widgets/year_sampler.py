@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from tilm.errors import TilmError, carrying_forward, check_seed, check_whole
 from tilm.models.base import Model
+from tilm.periods import period_seed
 from tilm.plots.style import BLUE, GREEN, ORANGE, plain
 from tilm.streams import check_streams
 from tilm.widgets.nearest import Match, RealTexts
@@ -133,7 +134,7 @@ class YearSampler(Panel):
         try:
             written = self.models[name].sample(
                 self.calendar.label(self.period.value), self.count.value,
-                (self.seed * 100_003 + self.period.value) % 2**31, prefix=self.prefix.value,
+                period_seed(self.seed, self.period.value), prefix=self.prefix.value,
                 temperature=self.temperature.value, topic_history=history,
             )  # fmt: skip
         except TilmError as error:  # the other side may still have something to show
