@@ -7,7 +7,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any
 
 import chardet
@@ -80,15 +80,16 @@ def delimited(file: File) -> Iterator[Table]:
             text, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True
         )
         try:
-            rows = limited(reader)
+            rows = limited(map(tuple, reader))  # the garbage collector soon stops visiting tuples
         except csv.Error:
             continue
         spans_lines = separator == "\t" and reader.line_num > len(rows)
         if spans_lines and any("\t" in cell and "\n" in cell for row in rows for cell in row):
             continue  # two stray quotation marks have swallowed the rows between them
-        if max(map(len, rows), default=0) > MAX_COLUMNS:
+        if (width := max(map(len, rows), default=0)) > MAX_COLUMNS:
             raise TilmError(f"A row has more than {MAX_COLUMNS:,} columns; keep only those needed.")
-        yield Table(pd.DataFrame(dict(enumerate(zip_longest(*rows))), dtype=object), named=False)
+        rows = [row + (None,) * (width - len(row)) for row in rows]
+        yield Table(pd.DataFrame(rows, dtype=object), named=False)
         return
     raise TilmError(
         f"A quotation mark at or before line {reader.line_num:,} is out of place; put that field "

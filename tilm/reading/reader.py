@@ -113,11 +113,10 @@ def read_texts(source: Source, text: str | None = None, encoding: str | None = N
     texts: list[str] = []
     for where, cells in _usable_tables(source, [role], [role], encoding, report):
         with blaming(where):
-            texts += filter(None, columns.text_column(cells, role)[1].tolist())
+            column = columns.text_column(cells, role)[1]
+        report.drop("no words", [f"{where}, row {row}" for row in column.index[column == ""]])
+        texts += filter(None, column.tolist())
     report.rows_kept = len(texts)
-    report.drop(
-        "no words", ["a blank cell"] * (report.rows_read - report.rows_dropped - len(texts))
-    )
     _tell(report)
     return texts
 
@@ -185,9 +184,10 @@ def _read(
                 report.use("stream", stream_name)
         report.use("text", text_name)
         report.use("time", *time_names)
-        wordless = np.array([not tokenize(text) for text in texts.tolist()], bool)
         problem = (
-            rows["problem"].mask(rows["stream"] == "", "no stream name").mask(wordless, "no words")
+            rows["problem"]
+            .mask(rows["stream"] == "", "no stream name")
+            .mask(_wordless(texts), "no words")
         )
         for reason, dropped in problem[problem != ""].groupby(problem):
             report.drop(str(reason), [f"{where}, row {row}" for row in dropped.index])
@@ -198,6 +198,12 @@ def _read(
         raise TilmError(f"No row has both a text and a time; check the data. {report}")
     _tell(report)
     return rows, report
+
+
+def _wordless(texts: pd.Series) -> np.ndarray:
+    wordless = ~texts.str.contains("[A-Za-z0-9]").to_numpy(bool)  # which settles most at once
+    wordless[wordless] = [not tokenize(text) for text in texts[wordless]]
+    return wordless
 
 
 def _tell(report: Report) -> None:

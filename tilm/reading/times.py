@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,8 @@ MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
 QUARTER = re.compile(r"(\d{4})\W?q([1-4])|q([1-4])\W?(\d{4})")
 WEEK = re.compile(r"(\d{4})-?w(\d\d)")
 RANGE = re.compile(r"(\d{4}-\d\d-\d\d)/(\d{4}-\d\d-\d\d)")
-UNIX = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d*)?")  # in seconds, down to nanoseconds
+ISO = r"[12]\d{3}(?:-\d\d-\d\d[T ]\d\d:\d\d:\d\d|\d{4}T\d{6})(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+UNIX = r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d*)?"  # in seconds, down to nanoseconds
 Span = tuple[int, int]  # the first and the last second, in UTC
 
 NO_TIME, UNREADABLE, TOO_COARSE = "no time", "unreadable time", "time too coarse for the period"
@@ -44,9 +45,16 @@ def periods_of(
 ) -> pd.DataFrame:
     """For each cell of text, its period `number`, or the `problem` with it."""
     codes, distinct = pd.factorize(column)
-    values = [value.lower() for value in distinct.tolist()]
-    orders = [date_order] if date_order else _possible_orders(values, name)
-    first, *others = [_periods(values, unit, order == "dmy") for order in orders]
+    instants = _instants(pd.Series(distinct, dtype=str))
+    spans = np.column_stack([instants, instants]).astype(np.int64)
+    rest = np.isnat(instants)
+    values = [value.lower() for value in distinct[rest].tolist()]
+    readings = []
+    for order in [date_order] if date_order else _possible_orders(values, name):
+        day_of = cache(partial(_date_span, day_first=order == "dmy"))  # many times share a date
+        spans[rest] = np.array([_span(value, day_of) for value in values], np.int64).reshape(-1, 2)
+        readings.append(_periods(spans.copy(), distinct == "", unit))
+    first, *others = readings
     if others and not first.equals(others[0]):
         example = distinct[(first != others[0]).any(axis=1).argmax()]
         raise TilmError(
@@ -54,6 +62,17 @@ def periods_of(
             "say which with date_order='dmy' or date_order='mdy'."
         )
     return first.iloc[codes].set_axis(column.index)
+
+
+def _instants(values: pd.Series) -> np.ndarray:
+    """Times as machines write them, all at once; NaT for the rest, which are read one by one."""
+    unix = values[values.str.fullmatch(UNIX)].str.replace(f"^{UNIX}$", r"\1", regex=True)
+    iso = values[values.str.fullmatch(ISO)].str.replace(r"\.\d+", "", regex=True)
+    times = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
+    found = np.full(len(values), np.datetime64("NaT", "s"))
+    found[unix.index] = unix.astype(np.int64).to_numpy().astype("datetime64[s]")
+    found[iso.index] = times.dt.tz_convert(None).to_numpy("datetime64[s]")
+    return found
 
 
 def _possible_orders(values: list[str], name: str) -> list[str]:
@@ -74,21 +93,18 @@ def _possible_orders(values: list[str], name: str) -> list[str]:
     return [order for order, proof in proofs.items() if proof] or list(proofs)
 
 
-def _periods(values: list[str], unit: Calendar, day_first: bool) -> pd.DataFrame:
-    day_of = cache(lambda text: _date_span(text, day_first))  # many times share a date
-    spans = np.array([_span(value, day_of) for value in values], np.int64).reshape(-1, 2)
+def _periods(spans: np.ndarray, blank: np.ndarray, unit: Calendar) -> pd.DataFrame:
     readable = spans[:, 0] <= spans[:, 1]
     if not (spans[readable, 0] % DAY).any():  # spreadsheets give every date a time of 00:00
         spans[:, 1] = np.maximum(spans[:, 1], spans[:, 0] + DAY - 1)
     start, end = (unit.numbers(seconds.astype("datetime64[s]")) for seconds in spans.T)
-    blank = np.array([not value for value in values], bool)
     problem = np.select([blank, ~readable, start != end], [NO_TIME, UNREADABLE, TOO_COARSE], "")
     return pd.DataFrame({"number": np.where(problem == "", start, 0), "problem": problem})
 
 
 def _span(value: str, day_of: Callable[[str], Span]) -> Span:
     if ":" not in value:
-        return (int(unix[1]),) * 2 if (unix := UNIX.fullmatch(value)) else day_of(value)
+        return day_of(value)
     if not (clock := CLOCK.search(value)):
         return NEVER
     start, end = day_of(value[: clock.start()] + " " + value[clock.end() :])
