@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: replicate lab test notebooks bench
+.PHONY: replicate lab test test-notebooks notebooks bench
 
 replicate: .venv/installed  ## run the notebooks in order; ARGS="-p stream kdd" sets parameters
 	$(BIN)/tilm replicate $(ARGS)
@@ -9,15 +9,18 @@ replicate: .venv/installed  ## run the notebooks in order; ARGS="-p stream kdd" 
 lab: .venv/installed
 	$(BIN)/tilm lab notebooks
 
-# papermill fills the cache, and nbval then compares outputs on that cache.
 test: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -m "not slow"
+	$(MAKE) test-notebooks
+	$(BIN)/pytest -q -m slow
+
+# papermill fills the cache. On it, nbval compares the lessons' and the solutions' outputs.
+test-notebooks: .venv/installed
 	$(BIN)/tilm replicate --out outputs/test
 	$(BIN)/pytest -q --nbval notebooks
-	$(BIN)/pytest -q -m slow
 
 notebooks: .venv/installed  ## store fresh outputs in the committed notebooks
 	$(BIN)/python -m tests.refresh_notebooks

@@ -138,3 +138,16 @@ def test_a_longer_history_leaves_the_scoring_vocabulary_alone(www, icml, tmp_pat
         view.save(tmp_path)
         with carrying_forward():
             assert tilm.load_model(tmp_path).perplexity(future) == view.perplexity(future)
+
+
+def test_watching_each_epoch_changes_nothing(www):
+    seen = []
+
+    def watch(model, epoch):
+        seen.append((epoch, model.sample(2007, 5)))
+
+    settings = {"model": "forecaster", "topics": 3, "epochs": 2}
+    watched = tilm.train(www.until(2004), on_epoch=watch, **settings)
+    assert [epoch for epoch, _ in seen] == [1, 2]
+    unwatched = tilm.train(www.until(2004), **settings)
+    assert seen[-1][1] == watched.sample(2007, 5) == unwatched.sample(2007, 5)

@@ -3,7 +3,7 @@ import pytest
 
 import tilm
 from tilm.files import cache_folder, write_csv
-from tilm.study import Study, batch, cache, cached
+from tilm.study import Study, cache, cached, workers
 from tilm.study.protocols import Experiment
 
 SMALL = {"last_year": 2003, "topics": 3, "epochs": 2, "forecast_years": 1, "device": "cpu"}
@@ -13,7 +13,7 @@ SMALL = {"last_year": 2003, "topics": 3, "epochs": 2, "forecast_years": 1, "devi
 def runs(monkeypatch):
     """The experiments that really ran, one at a time."""
     ran, real = [], Experiment.run
-    monkeypatch.setattr(batch.joblib, "cpu_count", lambda **_: 1)
+    monkeypatch.setattr(workers, "cores", lambda: 1)
     monkeypatch.setattr(Experiment, "run", lambda self: ran.append(self.label) or real(self))
     return ran
 
@@ -75,12 +75,40 @@ def test_a_cached_function(www):
     assert size(www.until(2001)) < len(www) and len(calls) == 3
 
 
+def test_one_forecaster_serves_every_venue_of_its_pool(runs):
+    small = SMALL | {"first_year": 2010, "last_year": 2012, "pool": "sigir, kdd"}
+    for venue in ("sigir", "kdd"):
+        scores = Study(venue, **small).scores(["bigram", "forecaster"], ["forecast"])
+        unknown = scores.query("metric == 'unknown_share'")["value"]
+        assert len(unknown) == 2 and unknown.nunique() == 1  # the venue's own vocabulary and texts
+    assert runs.count("forecaster") == 1
+
+
+def test_trends_are_the_topic_shares_of_the_samples():
+    study = Study(**SMALL)
+    found = study.trends(["replay"], ["forecast"])
+    topics = tilm.fit_topics(study.stream, 3)
+    written = study.samples(["replay"], "forecast")["text"]
+    assert found["generated"].tolist() == pytest.approx(topics.text_shares(written).mean(axis=0))
+    assert found["real"].tolist() == pytest.approx(topics.shares.loc[2003].tolist())
+
+
+def test_a_cache_can_be_handed_out(runs, tmp_path, monkeypatch):
+    before = Study(**SMALL).model("tilm").sample(2003)
+    moved = cache_folder().rename(tmp_path / "cours d'été")
+    monkeypatch.setenv("TILM_CACHE", str(moved))
+    assert Study(**SMALL).model("tilm").sample(2003) == before and runs == ["tilm"]
+    files = [path for path in moved.rglob("*") if path.is_file()]
+    assert {path.suffix for path in files} == {".json", ".safetensors"}
+    assert not any(str(tmp_path).encode() in path.read_bytes() for path in files)
+
+
 @pytest.mark.slow
 def test_workers_give_the_same_results(monkeypatch, tmp_path):
-    monkeypatch.setattr(batch.joblib, "cpu_count", lambda **_: 2)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
     side_by_side = Study(**SMALL).scores(["lstm", "tilm"], ["fitted"])
     monkeypatch.setenv("TILM_CACHE", str(tmp_path / "other"))
-    monkeypatch.setattr(batch.joblib, "cpu_count", lambda **_: 1)
+    monkeypatch.setattr(workers, "cores", lambda: 1)
     assert side_by_side.equals(Study(**SMALL).scores(["lstm", "tilm"], ["fitted"]))
 
 

@@ -1,6 +1,7 @@
 """The `tilm` command. Each subcommand imports its own code, so that help comes at once."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +15,9 @@ def _replicate(arguments: argparse.Namespace) -> None:
     given, only = arguments.parameter, arguments.only
     if arguments.data:
         given, only = [*given, ("data", arguments.data)], only or ["11"]
-    replicate(arguments.out, given, only)
+    if arguments.scheduler:
+        os.environ["TILM_SCHEDULER"] = arguments.scheduler  # the notebooks' kernels inherit it
+    replicate(arguments.out, given, only, arguments.profile)
 
 
 def _lab(arguments: argparse.Namespace) -> None:
@@ -57,6 +60,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar=("NAME", "VALUE"),
         help="set a notebook parameter; may be repeated",
     )
+    add(
+        "--profile",
+        type=str.lower,
+        choices=["course", "paper"],
+        default="course",
+        help="course: each notebook once (default); paper: the study on its six venues and years",
+    )
+    add("--scheduler", metavar="ADDRESS", help="run the fits on this Dask cluster")
     add("--data", metavar="FILE", help="run notebook 11 on your own file or folder")
     add(
         "--only",
@@ -88,6 +99,10 @@ def _parser() -> argparse.ArgumentParser:
         choices=["paper", "jobs"],
         help="titles of the paper's years, or job adverts",
     )
+    for command in (replicate, lab, download):
+        command.add_argument(
+            "--cache", type=Path, metavar="DIR", help="the cache folder, in place of TILM_CACHE"
+        )
     return parser
 
 
@@ -96,6 +111,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments.for_jupyter = others
     if arguments.run is not _lab:
         _parser().parse_args(argv)  # which objects to unknown options
+    if arguments.cache:
+        os.environ["TILM_CACHE"] = str(arguments.cache.expanduser().resolve())
     try:
         arguments.run(arguments)
     except TilmError as error:

@@ -1,10 +1,11 @@
 """`tilm replicate`: run the notebooks in order, and gather what they found."""
 
-import inspect
 import json
+import os
 import shutil
 import time
 import uuid
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -14,102 +15,112 @@ import pandas as pd
 
 from tilm import course
 from tilm.corpus import venues_in
+from tilm.download import download
 from tilm.errors import TilmError, check_choice
 from tilm.files import (
     check_outside_package,
-    downloaded,
+    download_path,
     locked,
     write_atomically,
     write_csv,
     writing,
 )
 from tilm.periods import FREQUENCIES
-from tilm.study.study import COLUMNS, Study
+from tilm.profiles import Visit, plan
+from tilm.report import provenance
+from tilm.report.page import write_report
+from tilm.study import workers
+from tilm.study.batch import run_all, unfinished
+from tilm.study.protocols import Experiment
+from tilm.study.study import COLUMNS
+from tilm.tables import join_tables
 
-PRODUCTS = ("executed", "figures", "results.csv", "run.json")
+PRODUCTS = ("report.html", "results.csv", "tables", "figures", "executed", "run.json")
 
 
-def replicate(out: Path, given: Sequence[Sequence[str]], only: Sequence[str] = ()) -> None:
-    notebooks = _chosen(only)
-    defaults = {k: v for notebook in notebooks for k, v in course.parameters(notebook).items()}
-    del defaults["output_dir"]  # --out sets it
-    values = _parsed(given, defaults)
-    _check(defaults | values)
+def replicate(
+    out: Path, given: Sequence[Sequence[str]], only: Sequence[str] = (), profile: str = "course"
+) -> None:
+    visits, values = plan(profile, given, only)
     draft = check_outside_package(out) / f"unfinished-{_stamp()}"
+    if profile == "paper" and values["corpus"] == "paper" and not download_path("paper").exists():
+        print("Downloading the titles of the paper's years", flush=True)
+        download("paper")
+    jobs = [job for visit in visits for job in visit.experiments()]
+    _check(values)
+    run = {"profile": profile, "parameters": values, "versions": provenance.versions()}
+    run["hardware"] = provenance.hardware(values.get("device", ""))
+    run["checksums"] = provenance.checksums(values)
+    print(_announcement(visits, values, jobs), flush=True)
     with writing(draft):
         draft.mkdir(parents=True)
-    print(f"Running {len(notebooks)} notebooks with {_spelled(defaults | values)}", flush=True)
     seconds = {}
-    for notebook in notebooks:
+    if profile == "paper":  # as one batch, so that no worker waits for the end of a notebook
         start = time.perf_counter()
-        course.execute(
-            notebook, draft / "executed" / notebook.name, values | {"output_dir": str(draft)}
-        )
-        seconds[notebook.stem] = round(time.perf_counter() - start, 1)
-        print(f"  {notebook.stem}: {seconds[notebook.stem]:.0f} s", flush=True)
-    _gather_scores(draft)
-    run = {"parameters": defaults | values, "seconds": seconds}
-    write_atomically(draft / "run.json", json.dumps(run, indent=2).encode())
+        run_all(jobs)
+        seconds["fits"] = _finished("fits", start)
+    for visit in visits:
+        start, executed = time.perf_counter(), draft / "executed" / f"{visit.name}.ipynb"
+        output_dir = str(draft / "parts" / (visit.venue or "all"))
+        course.execute(visit.notebook, executed, visit.values | {"output_dir": output_dir})
+        seconds[visit.name] = _finished(visit.name, start)
+    _gather(draft)
+    write_atomically(draft / "run.json", json.dumps(run | {"seconds": seconds}, indent=2).encode())
+    write_report(draft, run)
     _publish(draft, out)
     print(f"Wrote {', '.join(name for name in PRODUCTS if (out / name).exists())} to {out}")
 
 
-def _chosen(only: Sequence[str]) -> list[Path]:
-    by_number = {notebook.name[:2]: notebook for notebook in course.notebooks()}
-    numbers = sorted({number.zfill(2) for number in only}) or list(by_number)
-    if unknown := [number for number in numbers if number not in by_number]:
-        raise TilmError(f"There is no notebook {unknown[0]}; choose from {', '.join(by_number)}.")
-    return [by_number[number] for number in numbers]
-
-
-def _parsed(given: Sequence[Sequence[str]], defaults: dict[str, Any]) -> dict[str, Any]:
-    """papermill would only warn of an unknown name, and would pass on any type."""
-    valid = ", ".join(
-        f"{name} ({type(value).__name__})" for name, value in sorted(defaults.items())
-    )
-    values = {}
-    for name, text in given:
-        if name not in defaults:
-            raise TilmError(f"There is no parameter {name!r}; the valid names are {valid}.")
-        try:
-            values[name] = type(defaults[name])(text)
-        except ValueError:
-            raise TilmError(
-                f"{text!r} is the wrong type for {name}; the valid names are {valid}."
-            ) from None
-    return values
-
-
 def _check(values: dict[str, Any]) -> None:
     """Fail now, not after minutes of training."""
-    study = Study(**{k: v for k, v in values.items() if k in inspect.signature(Study).parameters})
-    if "forecast_years" in values:
-        study.experiments(["tilm-ci" if "external" in values else "tilm"])
-    adverts = downloaded("jobs") if values.get("adverts") == "jobs" else values.get("adverts")
-    for path in filter(None, [adverts, values.get("data")]):
-        if not Path(path).expanduser().exists():
+    for path in provenance.own_data(values):
+        if not path.exists():
             raise TilmError(f"There is no file or folder {path}; check the path.")
-    venues_in("neighbours", values.get("neighbours", ""))
+    for name in ("neighbours", "map_venues"):
+        venues_in(name, values.get(name, ""))
     check_choice("period", values.get("period", "year"), FREQUENCIES)
 
 
-def _spelled(values: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in values.items() if value != "")
+def _announcement(visits: list[Visit], values: dict[str, Any], jobs: list[Experiment]) -> str:
+    spelled = ", ".join(f"{name}={value}" for name, value in values.items() if value != "")
+    lines = [f"Running {len(visits)} notebooks with {spelled}"]
+    todo = unfinished(jobs)
+    for protocol in ("fitted", "forecast"):
+        if models := dict.fromkeys(job.label for job in jobs if job.protocol == protocol):
+            count = Counter(job.protocol for job in todo)[protocol]
+            lines.append(f"  {protocol}: {count} fits not yet cached, of {', '.join(models)}")
+    if mapped := len(venues_in("map_venues", values.get("map_venues", ""))):
+        lines.append(f"  influence map: {mapped} x {mapped} cells, with their controls")
+    if address := os.environ.get("TILM_SCHEDULER"):
+        with workers.cluster(address) as client:
+            lines.append(f"  on {len(client.nthreads())} Dask workers")
+    else:
+        lines.append(f"  on {workers.cores()} cores")
+    return "\n".join(lines)
+
+
+def _finished(name: str, start: float) -> float:
+    seconds = time.perf_counter() - start
+    print(f"  {name}: {seconds:.0f} s", flush=True)
+    return round(seconds, 1)
 
 
 def _stamp() -> str:
     return f"{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
 
 
-def _gather_scores(folder: Path) -> None:
-    tables = [
-        pd.read_csv(path, dtype=str, keep_default_na=False) for path in folder.glob("scores/*.csv")
-    ]
-    scores = pd.concat([pd.DataFrame(columns=COLUMNS), *tables]).astype({"value": float})
-    write_csv(
-        folder / "results.csv", scores.drop_duplicates(COLUMNS[:-1]).sort_values(COLUMNS[:-1])
-    )
-    shutil.rmtree(folder / "scores", ignore_errors=True)
+def _gather(draft: Path) -> None:
+    """Join what each visit has left under `parts/`."""
+    tables = join_tables(draft.glob("parts/*/tables/*/*.csv"))
+    scores = tables.pop("scores", pd.DataFrame(columns=COLUMNS))
+    write_csv(draft / "results.csv", scores.drop_duplicates(COLUMNS[:-1]).sort_values(COLUMNS[:-1]))
+    for name, table in tables.items():
+        write_csv(draft / "tables" / f"{name}.csv", table)
+    with writing(draft):
+        for figures in draft.glob("parts/*/figures"):
+            venue = figures.parent.name.removeprefix("all")
+            shutil.copytree(figures, draft / "figures" / venue, dirs_exist_ok=True)
+    shutil.rmtree(draft / "parts", ignore_errors=True)
 
 
 def _publish(draft: Path, out: Path) -> None:

@@ -70,23 +70,26 @@ def architecture() -> Figure:
     return figure
 
 
-def protocols(years: Sequence[int], test_years: Sequence[int]) -> Figure:
+def protocols(years: Sequence[int], test_years: Sequence[int], fitted: bool = True) -> Figure:
     """Which years each protocol trains on, and which it scores."""
-    rows = {"fitted": (years, years)}
+    rows = {"fitted": (years, years)} if fitted else {}
     rows |= {f"forecast {test}": ([y for y in years if y < test], [test]) for test in test_years}
-    figure, ax = plt.subplots(figsize=(8, 0.9 + 0.38 * len(rows)))
+    figure, ax = plt.subplots(figsize=(8, 1.0 + 0.38 * len(rows)))
     for row, (trained, scored) in enumerate(rows.values()):
         for year in trained:
             ax.add_patch(
                 Rectangle((year - 0.45, row - 0.35), 0.9, 0.7, fc=to_rgba(BLUE, 0.35), lw=0)
             )
         ax.scatter(scored, [row] * len(scored), color=ORANGE, edgecolor=BLACK, zorder=3)
+        if scored != trained:
+            ax.scatter(trained[-1], row, marker="x", color=BLACK, s=25, zorder=3)
     ax.set(xlim=(years[0] - 1, years[-1] + 1), ylim=(len(rows) - 0.5, -0.5), xlabel="year")
     ax.set_yticks(range(len(rows)), list(rows))
-    ax.set_xticks(years[:: max(1, len(years) // 10)])
+    ax.set_xticks(years[:: 1 + len(years) // 9])
     ax.grid(False)
-    keys = [Patch(fc=to_rgba(BLUE, 0.35)), ax.collections[0]]
-    figure.legend(keys, ["trained on", "scored on"], loc="outside right center", frameon=False)
+    keys = [Patch(fc=to_rgba(BLUE, 0.35)), *ax.collections[-2:]]
+    names = ["trained on", "scored on", "held out at first"]
+    figure.legend(keys, names, loc="outside right center", frameon=False)
     return figure
 
 
@@ -115,10 +118,10 @@ def forecaster() -> Figure:
     figure, ax = canvas(9.5, 2.9)
     texts = box(ax, 0.75, 1.45, "past texts\nof all streams")
     network = box(ax, 3.6, 2.35, "LSTM: reads the words,\nthe stream, γ and a clock", PINK)
-    trends = box(ax, 3.6, 1.45, "fading counts of words", GREEN)
-    phrases = box(ax, 3.6, 0.55, "fading counts of phrases", GREEN)
+    trends = box(ax, 3.6, 1.45, "fading counts of words,\nturned into a bias", GREEN)
+    phrases = box(ax, 3.6, 0.55, "fading tables of which\nword followed which", GREEN)
     softmax = box(ax, 6.2, 1.9, "logits + bias,\nthen softmax", BLUE)
-    mixture = box(ax, 7.6, 0.95, "mixture", BLUE)
+    mixture = box(ax, 7.6, 0.95, "mixture,\nweights λ", BLUE)
     for start, end in (
         *((texts, part) for part in (network, trends, phrases)),
         *((network, softmax), (trends, softmax), (softmax, mixture), (phrases, mixture)),
@@ -135,8 +138,8 @@ def masked_network(shown: Sequence[str], answer: str) -> Figure:
     rows = {
         0.3: "embeddings",
         1.2: "LSTMs",
-        2.1: "embedding + both LSTMs",
-        2.8: "scores: the embeddings, again",
+        2.1: "embedding + (→ ‖ ←)",
+        2.8: "logits: state · each embedding",
     }
     for y, label in rows.items():
         ax.text(0, y, label, va="center", fontsize=9)

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
-from tilm.plots.style import COLOURS, MARKERS, METRIC_NAMES, whole_numbers
+from tilm.corpus import VENUES
+from tilm.plots.style import COLOURS, MARKERS, METRIC_NAMES, plain, whole_numbers
 
 
 def score_bars(
@@ -53,6 +56,54 @@ def score_by_period(
     return figure
 
 
+def scores_by_venue(scores: pd.DataFrame) -> Figure:
+    """A row for each model and a mark for each venue: fitted above, forecast below."""
+    means = scores.groupby(["protocol", "metric", "model", "stream"])["value"].mean()
+    # TILM-EI and TILM-CI run on two venues only, and have a figure of their own.
+    models = [m for m in COLOURS if m in set(scores["model"]) - {"tilm-ei", "tilm-ci"}]
+    venues = [venue for venue in VENUES if venue in set(scores["stream"])]
+    panels = {"fitted": "copy_share", "forecast": "perplexity"}
+    figure, axes = plt.subplots(2, 3, figsize=(10, 6), sharey=True)
+    for (protocol, third), row in zip(panels.items(), axes, strict=True):
+        for metric, ax in zip(["bleu4", "rougeL", third], row, strict=True):
+            table = means[protocol, metric].unstack().reindex(models)
+            for place, (venue, marker) in enumerate(zip(venues, "osD^vX", strict=False)):
+                rows = np.arange(len(models)) + 0.1 * (place - (len(venues) - 1) / 2)
+                ax.scatter(table.get(venue), rows, s=20, marker=marker, label=venue.upper())
+            ax.set(title=f"{protocol}: {METRIC_NAMES[metric]}", xlim=(-0.04, 1.04))
+        row[0].set_yticks(range(len(models)), models)
+    axes[1, 2].set(title="forecast: perplexity (lower is better)", xscale="log")
+    axes[1, 2].autoscale(axis="x")
+    axes[1, 2].xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter="")
+    axes[1, 2].xaxis.set_major_formatter("{x:,.0f}")
+    axes[0, 0].invert_yaxis()
+    figure.legend(
+        *axes[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False
+    )
+    return figure
+
+
+def influence_map(cells: pd.DataFrame) -> Figure:
+    """Each cell's gain over the LSTM and over its two controls. A star marks those that count."""
+    order = {"index": cells["source"].unique(), "columns": cells["target"].unique()}
+    tables = {
+        name: cells.pivot(index="source", columns="target", values=name).reindex(**order)
+        for name in cells.columns[2:]
+    }
+    rivals = {"lstm": "the LSTM", "clock": "the year alone", "shuffled": "the source, shuffled"}
+    limit = 100 * cells.filter(like="gain").abs().max(axis=None)
+    look = {"cmap": "vlag_r", "vmin": -limit, "vmax": limit, "fmt": "", "annot_kws": {"size": 8}}
+    figure, axes = plt.subplots(1, 3, figsize=(10, 0.35 * len(order["index"]) + 1.3), sharey=True)
+    for (rival, name), ax in zip(rivals.items(), axes, strict=True):
+        gains = 100 * tables[f"gain over {rival}"].rename(index=plain, columns=plain)
+        labels = gains.map("{:+.1f}".format) + np.where(tables["counts"], "*", "")
+        sns.heatmap(gains, annot=labels, cbar=False, ax=ax, **look)
+        ax.set(title=f"against {name}", ylabel="source" if rival == "lstm" else "")
+        ax.tick_params(axis="y", rotation=0)
+    figure.colorbar(axes[0].collections[0], ax=axes, label="perplexity saved, %")
+    return figure
+
+
 def topic_heatmap(shares: pd.DataFrame, names: Sequence[str]) -> Figure:
     """Topic shares by period. Topics go from those that peak early to those that peak late."""
     table = shares.set_axis(list(names), axis="columns")
@@ -60,7 +111,7 @@ def topic_heatmap(shares: pd.DataFrame, names: Sequence[str]) -> Figure:
     table = table[middle.sort_values().index].set_axis(table.index.astype(str)).T
     figure, ax = plt.subplots(figsize=(9.5, 0.24 * len(table) + 1.1))
     step = 1 + len(shares) * len(table.columns[0]) // 60  # as many labels as have room
-    look = {"cmap": "mako_r", "vmin": 0, "cbar_kws": {"label": "share θ"}}
+    look = {"cmap": "mako_r", "cbar_kws": {"label": "share θ"}}
     sns.heatmap(table, xticklabels=step, yticklabels=True, ax=ax, **look)
     ax.set(xlabel="period", ylabel="")
     return figure

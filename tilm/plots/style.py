@@ -5,15 +5,18 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
+import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from tilm.files import write_atomically
+from tilm.tables import keep_table
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PINK, GREY, BLACK = "#56B4E9", "#CC79A7", "#999999", "#222222"
+WINE = "#882255"  # a ninth, from Paul Tol
 COLOURS = {
     "replay": BLACK,
     "bigram": GREY,
@@ -25,7 +28,7 @@ COLOURS = {
     "tilm-raw": SKY,
     "tilm-ei": GREEN,
     "tilm-ci": PINK,
-    "forecaster": SKY,
+    "forecaster": WINE,
 }
 MARKERS = dict(zip(COLOURS, "XPsv^Dod<>*", strict=True))
 METRIC_NAMES = {
@@ -46,18 +49,23 @@ SETTINGS: dict[str, Any] = {
 
 
 class Gallery:
-    """Sets the style, shows figures and, given a folder, also saves them under `figures/`."""
+    """Sets the style, shows figures and, given a folder, also saves figures and tables."""
 
     def __init__(self, output_dir: str | Path = "", prefix: str = "") -> None:
-        self.folder = Path(str(output_dir)) / "figures" if output_dir else None
+        self.output_dir = output_dir
         self.prefix = f"{prefix}-" if prefix else ""
         palette = [BLUE, ORANGE, GREEN, RED, SKY, PINK, GREY, BLACK]
         sns.set_theme("notebook", "whitegrid", palette, "DejaVu Sans", 0.85, rc=SETTINGS)
 
     def show(self, figure: Figure, name: str) -> None:
-        if self.folder:
-            write_atomically(self.folder / f"{self.prefix}{name}.png", png(figure))
+        if self.output_dir:
+            folder = Path(str(self.output_dir)) / "figures"
+            write_atomically(folder / f"{self.prefix}{name}.png", png(figure))
         plt.show()
+
+    def keep(self, table: pd.DataFrame, name: str) -> None:
+        """Hand a table to the run's report."""
+        keep_table(self.output_dir, name, f"{self.prefix}{name}", table)
 
 
 def png(figure: Figure, dpi: int = 120) -> bytes:

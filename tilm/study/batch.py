@@ -1,45 +1,27 @@
 """Run many experiments: side by side, and each only once."""
 
-import ctypes
 import os
-import platform
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import joblib
 
 import tilm
 from tilm.errors import TilmError
-from tilm.progress import no_progress, progress
-from tilm.study import cache
-from tilm.study.protocols import Experiment, Result, Training
+from tilm.files import write_atomically
+from tilm.progress import progress
+from tilm.study import cache, workers
+from tilm.study.protocols import Result, Training
+from tilm.study.workers import Job
 
-Job: TypeAlias = Experiment | Training
-EXTENSIONS = {"forecaster": ("forecast/*.py",), "masked": ("masked/*.py",)}
+
+def _code(job: Job) -> str:
+    return cache.code_for(job.settings["model"], job.protocol)
 
 
 def _entry(job: Job) -> Path:
-    code = cache.code_checksum(EXTENSIONS.get(job.settings["model"], ()))
-    return cache.entry(f"{job.protocol}-{job.label}", vars(job), code)
-
-
-def _work(folder: str, job: Job) -> tuple[str, Result, Any]:
-    import torch
-
-    # One thread a job does more work than two threads a job in turn, and makes the result the
-    # same on any number of cores.
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with no_progress():
-            result, model = job.run()
-    finally:
-        torch.set_num_threads(threads)
-        if platform.libc_ver()[0] == "glibc":  # which keeps freed memory unless it is asked
-            ctypes.CDLL(None).malloc_trim(0)
-    return folder, result, model if job.keeps_model else None
+    return cache.entry(f"{job.protocol}-{job.label}", vars(job), _code(job))
 
 
 def _cost(job: Job) -> int:
@@ -47,32 +29,27 @@ def _cost(job: Job) -> int:
     return len(job.stream) * (job.settings.get("epochs") or 6 if passes is None else passes)
 
 
+def unfinished(jobs: Sequence[Job]) -> list[Job]:
+    """Each job that the cache lacks, once."""
+    return [job for folder, job in {_entry(j): j for j in jobs}.items() if not cache.read(folder)]
+
+
 def run_all(jobs: Sequence[Job]) -> list[Result]:
     """The result of each job. Each is stored as it ends, so a stopped run can resume."""
-    folders = [str(_entry(job)) for job in jobs]
-    results = {folder: cache.read(Path(folder)) for folder in folders}
-    todo = {
-        folder: job for folder, job in zip(folders, jobs, strict=True) if results[folder] is None
-    }
+    folders = [_entry(job) for job in jobs]
+    results = {folder: cache.read(folder) for folder in folders}
+    todo = {f: job for f, job in zip(folders, jobs, strict=True) if results[f] is None}
     if todo:
-        longest_first = sorted(todo, key=lambda folder: -_cost(todo[folder]))
-        workers = max(
-            1,
-            min(
-                joblib.cpu_count(only_physical_cores=True),
-                sum(map(bool, map(_cost, todo.values()))),
-            ),
-        )
-        parallel = joblib.Parallel(
-            workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
-        )
-        # joblib replaces a worker whose memory has grown, which is harmless, and warns of it.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
-        finished = parallel(joblib.delayed(_work)(folder, todo[folder]) for folder in longest_first)
-        for folder, result, model in progress(f"{len(todo)} fits", len(todo), finished, delay=0):
-            if model:
-                model.save(Path(folder) / "model")
-            results[folder] = cache.write(Path(folder), result)
+        longest_first = sorted(todo.items(), key=lambda item: -_cost(item[1]))
+        work, core = joblib.delayed(workers.work), cache.code_checksum()
+        calls = (work(f.name, job, core + _code(job)) for f, job in longest_first)
+        with workers.parallel(sum(_cost(job) > 0 for job in todo.values())) as side_by_side:
+            finished = progress(f"{len(todo)} fits", len(todo), side_by_side(calls), delay=0)
+            for key, result, model_files in finished:
+                folder = folders[0].with_name(key)
+                for name, content in model_files.items():
+                    write_atomically(folder / "model" / name, content)
+                results[folder] = cache.write(folder, result)  # last: it marks the job as done
     return [results[folder] or {} for folder in folders]
 
 

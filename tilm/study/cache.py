@@ -18,6 +18,8 @@ CORE = (
     *("periods.py", "streams.py", "text.py", "stop_words.py", "topics.py", "history.py"),
     *("coherence.py", "metrics.py", "models/*.py", "study/protocols.py"),
 )
+# By model or by protocol: what else a result depends on.
+EXTENSIONS = {"forecaster": "forecast/*.py", "masked": "masked/*.py", "map": "study/influence.py"}
 
 
 def _as_json(value: Any) -> Any:
@@ -32,6 +34,10 @@ def _digest(value: Any) -> str:
 def code_checksum(patterns: tuple[str, ...] = CORE) -> str:
     paths = [path for pattern in patterns for path in sorted(_PACKAGE.glob(pattern))]
     return _digest([path.read_text(encoding="utf-8") for path in paths])
+
+
+def code_for(*names: str) -> str:
+    return code_checksum(tuple(EXTENSIONS[name] for name in names if name in EXTENSIONS))
 
 
 def entry(label: str, *ingredients: Any) -> Path:

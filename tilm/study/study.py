@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,11 +9,11 @@ import pandas as pd
 
 from tilm.corpus import load_stream, venues_in
 from tilm.errors import TilmError, check_choice, check_seed, check_whole
-from tilm.files import write_csv
 from tilm.streams import Stream, check_stream
 from tilm.study.batch import device_name, model_of, run_all
 from tilm.study.protocols import Experiment
-from tilm.topics import MAX_TOPICS
+from tilm.tables import keep_table
+from tilm.topics import MAX_TOPICS, fit_topics
 
 if TYPE_CHECKING:
     from tilm.models.base import Model
@@ -83,7 +82,12 @@ class Study:
         self._forecast_years = check_whole("forecast_years", forecast_years, 1, 100)
         self.stop_words = stop_words or None
         self.device = device_name(device)
-        self.output_dir = Path(str(output_dir)) if output_dir else None
+        self.output_dir = output_dir
+
+    @property
+    def models(self) -> list[str]:
+        """The paper's models, our controls and, if there is a pool, the forecaster."""
+        return [*PAPER_MODELS, *CONTROLS, *(["forecaster"] if self.pool else [])]
 
     @property
     def test_periods(self) -> list[int]:
@@ -170,10 +174,24 @@ class Study:
         """The model that the fitted protocol trained."""
         return model_of(self.experiments([label], ["fitted"])[0]).for_stream(self.stream.name)
 
+    def trends(self, models: Sequence[str], protocols: Sequence[str] = PROTOCOLS) -> pd.DataFrame:
+        """Each topic's share of each period's real texts and of the samples (Figure 5).
+
+        These topics only measure, so they are fitted on all periods under both protocols.
+        """
+        topics = fit_topics(self.own_history, self.topics, self.seed, stop_words=self.stop_words)
+        samples = pd.concat([self.samples(models, p) for p in protocols], ignore_index=True)
+        keys = [samples[name] for name in COLUMNS[:5]]
+        shares = pd.DataFrame(topics.text_shares(samples["text"])).groupby(keys).mean()
+        generated = shares.rename_axis(columns="topic").stack().reset_index(name="generated")
+        real = topics.shares_of(self.stream).stack().reset_index(name="real")
+        return generated.merge(real)
+
     def record(self, scores: pd.DataFrame, name: str) -> None:
-        """Keep scores for the run's `results.csv`, if there is an `output_dir`."""
-        if self.output_dir:
-            write_csv(self.output_dir / "scores" / f"{name}.csv", scores[COLUMNS])
+        """Keep scores for the run's results, and each text's own for its report."""
+        keep_table(self.output_dir, "scores", name, scores[COLUMNS])
+        if scored := scores.query("metric == 'perplexity'")["model"].unique().tolist():
+            keep_table(self.output_dir, "texts", name, self.text_scores(scored))
 
     def _gather(self, experiments: list[Experiment], part: str, columns: list[str]) -> pd.DataFrame:
         """One part of every experiment's result, as one table."""

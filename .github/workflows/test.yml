@@ -1,0 +1,40 @@
+name: test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  cpu:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    env:
+      TILM_DEVICE: cpu
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: make test
+
+  # The repository variable GPU_RUNNER holds the label of a runner with a CUDA device.
+  # Pull requests never reach it, since they could run a stranger's code on that machine.
+  gpu:
+    if: vars.GPU_RUNNER != '' && github.event_name != 'pull_request'
+    runs-on: ${{ vars.GPU_RUNNER }}
+    timeout-minutes: 60
+    env:
+      TILM_DEVICE: cuda
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make test-notebooks
+      - run: .venv/bin/pytest -q tests/test_training.py tests/test_masked.py

@@ -1,0 +1,54 @@
+"""What a run was made with: versions, hardware and data."""
+
+import hashlib
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import tilm
+from tilm.corpus import VENUES
+from tilm.files import KIT, downloaded
+from tilm.models.devices import fast_dtype, pick_device
+from tilm.study.cache import code_checksum
+from tilm.study.workers import cores
+
+PACKAGES = ("torch", "numpy", "pandas", "scipy", "tomotopy", "gensim", "rapidfuzz", "papermill")
+
+
+def versions() -> dict[str, str]:
+    own = {"tilm": f"{tilm.__version__}, code {code_checksum()[:12]}"}
+    return own | {"Python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+
+
+def hardware(device: str) -> dict[str, str]:
+    picked = pick_device(device)
+    return {
+        "system": f"{platform.system()} on {platform.machine()}",
+        "processor": f"{cores()} cores, {torch.backends.cpu.get_cpu_capability()}",
+        "device": torch.cuda.get_device_name(picked) if picked.type == "cuda" else "the processor",
+        "products in": str(fast_dtype(picked)).removeprefix("torch."),
+    }
+
+
+def checksums(values: dict[str, Any]) -> dict[str, str]:
+    """The SHA-256 of the bundled titles, and of each other source that the parameters name."""
+    paths = [KIT / "data" / f"{venue}.csv" for venue in VENUES]
+    paths += [downloaded("paper")] if values.get("corpus", "").lower() == "paper" else []
+    return {path.name: _sha256(path) for path in [*paths, *own_data(values)]}
+
+
+def own_data(values: dict[str, Any]) -> list[Path]:
+    adverts = downloaded("jobs") if values.get("adverts") == "jobs" else values.get("adverts")
+    return [Path(path).expanduser() for path in (adverts, values.get("data")) if path]
+
+
+def _sha256(path: Path) -> str:
+    """Of a folder: that of its files' checksums, in order of name."""
+    if path.is_dir():
+        inside = "".join(_sha256(file) for file in sorted(path.rglob("*")) if file.is_file())
+        return hashlib.sha256(inside.encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
