@@ -1,4 +1,4 @@
-"""Run the notebooks and store their outputs: python -m tests.refresh_notebooks [NUMBER ...]."""
+"""Run the notebooks and store their outputs: python -m tests.refresh_notebooks [04 s04 ...]."""
 
 import sys
 import tempfile
@@ -8,11 +8,12 @@ from pathlib import Path
 import nbformat
 
 from tilm import course
+from tilm.files import KIT
 
 
 def refresh(path):
     with tempfile.TemporaryDirectory() as folder:
-        course.execute(path, Path(folder) / path.name, {})
+        course.execute(path, Path(folder) / path.name, {}, cwd=path.parent)
         executed = nbformat.read(Path(folder) / path.name, 4)
     notebook = nbformat.read(path, 4)  # its metadata stays free of times and paths
     for cell, ran in zip(notebook.cells, executed.cells, strict=True):
@@ -22,8 +23,9 @@ def refresh(path):
 
 
 if __name__ == "__main__":
-    for path in course.notebooks():
-        if not sys.argv[1:] or path.name[:2] in sys.argv[1:]:
+    for path in [*course.notebooks(), *course.notebooks(KIT / "notebooks" / "solutions")]:
+        name = "s" * (path.parent.name == "solutions") + path.name[:2]
+        if not sys.argv[1:] or name in sys.argv[1:]:
             start = time.perf_counter()
             refresh(path)
-            print(f"{path.stem}: {time.perf_counter() - start:.0f} s", flush=True)
+            print(f"{name}: {time.perf_counter() - start:.0f} s", flush=True)

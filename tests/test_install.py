@@ -27,7 +27,8 @@ def test_importing_and_asking_for_help_load_nothing_heavy():
 
 def test_a_students_work_is_never_overwritten(tmp_path):
     first, second, *_ = copied = copy_course(tmp_path / "mon cours été")
-    assert [path.name for path in copied] == [path.name for path in course.notebooks()]
+    names = [path.name for path in course.notebooks()]
+    assert copied == [first.parent / part / name for part in ("", "solutions") for name in names]
     first.write_text("my notes")
     second.unlink()
     assert copy_course(first.parent) == [second]

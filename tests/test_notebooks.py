@@ -9,6 +9,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from tilm import TilmError, course
 from tilm.cli import main
+from tilm.files import cache_folder
 
 NOTEBOOKS = course.notebooks()
 IDS = [path.stem for path in NOTEBOOKS]
@@ -59,6 +60,9 @@ def test_a_parameter_has_one_default_in_all_notebooks():
         (["-p", "first_year", "2018"], "too short"),
         (["-p", "device", "cuda:99"], "CUDA"),
         (["--only", "99"], "no notebook 99"),
+        (["-p", "map_venues", "kdd acl"], "map_venues is 'acl'"),
+        (["--profile", "paper", "--only", "9"], "has no 09"),
+        (["--profile", "paper", "-p", "stream", "nips", "--only", "7"], "KDD and WWW"),
     ],
 )
 def test_a_bad_parameter_stops_the_run_at_once(arguments, message, tmp_path, capsys):
@@ -111,3 +115,24 @@ def test_an_error_stops_the_run_even_inside_a_widget(code, tmp_path):
     )
     with pytest.raises(TilmError, match="division by zero"):
         course.execute(tmp_path / "a.ipynb", tmp_path / "b.ipynb", {})
+
+
+@pytest.mark.slow
+def test_the_paper_profile_says_what_it_will_run_and_runs_just_that(tmp_path, capsys):
+    small = {"corpus": "bundled", "stream": "kdd, sigir", "pool": "kdd, sigir", "topics": 3}
+    small |= {"first_year": 2010, "last_year": 2012, "epochs": 1, "forecast_years": 1, "seeds": 1}
+    arguments = [str(word) for pair in small.items() for word in ("-p", *pair)]
+    out = tmp_path / "out"
+    command = ["replicate", "--profile", "paper", "--out", str(out), "--only", "6", *arguments]
+    assert main(command) == 0
+    announced = dict(re.findall(r"(\w+): (\d+) fits", capsys.readouterr().out))
+    assert announced == {"fitted": "17", "forecast": "15"}  # one forecaster serves both venues
+    for protocol, count in announced.items():
+        assert len(list(cache_folder().glob(f"{protocol}-*"))) == int(count)
+    results = pd.read_csv(out / "results.csv").query("model == 'forecaster'")
+    assert len(results.groupby(["stream", "protocol"])) == 4
+    page = (out / "report.html").read_text("utf-8")
+    links = re.findall(r'href="(.*?)"', page)
+    assert links == [f"executed/{venue}/06_evaluation.ipynb" for venue in ("kdd", "sigir")]
+    assert all((out / link).exists() for link in links)
+    assert set(re.findall(r'src="(.{15})', page)) == {"data:image/png;"}

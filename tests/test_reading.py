@@ -140,12 +140,19 @@ def test_a_stream_column_splits(tmp_path):
         "2014-03-26 01:00+0300", "3/25/2014 12:10 AM", "Tue Mar 25 20:19:24 +0000 2014",
         "Mon, 24 Mar 2014 22:00:00 EST", 1395748800, "1395748800000", dt.date(2014, 3, 25),
         pd.Timestamp("2014-03-26 03:00", tz="Asia/Tokyo"), pd.Period("2014-03-25"),
-        "20140325T101500Z", "2014-03-25 23:59:59.999", "2014-03-25t10:15:00z",
+        "2014032510", "201403251015", 20140325101500, "20140325T101500Z",
+        "2014-03-25 23:59:59.999", "2014-03-25t10:15:00z",
     ],
     ids=str,
 )  # fmt: skip
 def test_spellings_of_a_day(time):
     assert periods([time], "day") == ["2014-03-25"]
+
+
+def test_a_time_without_a_zone_is_in_utc_whatever_stands_before_it():
+    assert (
+        periods(["2014-03-25T12:00:00-08:00", "2014-03-25T23:00:00"], "day") == ["2014-03-25"] * 2
+    )
 
 
 def test_coarser_spellings():

@@ -8,7 +8,8 @@ from scipy import stats
 from tilm.corpus import VENUES
 from tilm.files import KIT, write_csv
 from tilm.report import claims
-from tilm.report.intervals import Evidence, bootstrap
+from tilm.report.evidence import Evidence
+from tilm.report.intervals import bootstrap
 from tilm.report.page import write_report
 from tilm.study.study import COLUMNS
 from tilm.tables import read_table
@@ -36,11 +37,13 @@ def verdicts(scores):
     return found.set_index(["test", "claim"])["verdict"]
 
 
-def test_the_interval_is_scipys():
-    values = np.random.default_rng(1).exponential(size=40)
+@pytest.mark.parametrize("years", [3, 40])
+def test_the_interval_of_a_mean_is_students(years):
+    values = np.random.default_rng(1).exponential(size=years)
     ours = bootstrap(lambda mean: mean, values[:, None])
-    theirs = stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
-    assert (ours.estimate, ours.low, ours.high) == pytest.approx((values.mean(), *theirs), abs=0.03)
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    assert ours.estimate == pytest.approx(values.mean())
+    assert (ours.low, ours.high) == pytest.approx((low, high), abs=0.02 * (high - low))
 
 
 def test_seeds_that_disagree_widen_the_interval():
@@ -50,8 +53,15 @@ def test_seeds_that_disagree_widen_the_interval():
     assert bootstrap(lambda mean: mean, noise + np.array([0.4, 0, -0.1])).verdict == "inconclusive"
 
 
-def test_a_few_scores_give_no_verdict():
-    assert bootstrap(lambda mean: mean, np.ones((5, 1))).verdict == "inconclusive"
+def test_three_years_and_three_seeds_seldom_give_a_false_verdict():
+    rng = np.random.default_rng(0)
+    tables = 2 * rng.normal(size=(400, 3, 1)) + rng.normal(size=(400, 3, 3))
+    found = Counter(bootstrap(lambda mean: mean, table).verdict for table in tables)
+    assert 0 < found["holds"] + found["fails"] < 0.07 * len(tables)
+
+
+def test_one_score_gives_no_verdict():
+    assert bootstrap(lambda mean: mean, np.ones((1, 1))).verdict == "inconclusive"
 
 
 def test_scores_like_the_papers_bear_it_out():
@@ -71,6 +81,7 @@ def test_one_venue_can_sink_a_claim_about_all_but_not_one_about_most():
 @pytest.mark.parametrize(
     ("found", "always", "mostly", "sometimes"),
     [
+        ("holds", "holds", "holds", "inconclusive"),
         ("holds holds", "holds", "holds", "fails"),
         ("holds fails", "fails", "fails", "holds"),
         ("holds inconclusive", "inconclusive", "inconclusive", "inconclusive"),

@@ -84,6 +84,18 @@ def test_one_forecaster_serves_every_venue_of_its_pool(runs):
     assert runs.count("forecaster") == 1
 
 
+def test_the_pool_is_read_as_far_as_any_target_reaches():
+    (job,) = Study("www", pool="icml").experiments(["forecaster"], ["fitted"])
+    assert job.stream.last == 2020 > job.others[0].last
+
+
+def test_a_users_stream_does_not_pass_for_a_venue(www, tmp_path):
+    study = Study(www, forecast_years=1, output_dir=tmp_path)
+    study.record(study.scores(["bigram"], ["forecast"]), "11")
+    names = [set(pd.read_csv(path)["stream"]) for path in tmp_path.glob("tables/*/11.csv")]
+    assert names == [{"www (own data)"}] * 2
+
+
 def test_trends_are_the_topic_shares_of_the_samples():
     study = Study(**SMALL)
     found = study.trends(["replay"], ["forecast"])

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tilm.widgets.fill_in import fill_in
     from tilm.widgets.year_sampler import year_sampler
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CarriedForwardWarning",

@@ -26,7 +26,9 @@ def parameters(notebook: Path) -> dict[str, Any]:
     return {name: ast.literal_eval(about["default"]) for name, about in found.items()}
 
 
-def execute(notebook: Path, executed: Path, values: dict[str, Any]) -> None:
+def execute(
+    notebook: Path, executed: Path, values: dict[str, Any], cwd: Path | None = None
+) -> None:
     """Run the notebook with those of `values` that it takes. Progress bars go to the terminal."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
     taken = {name: values[name] for name in parameters(notebook) if name in values}
@@ -35,7 +37,8 @@ def execute(notebook: Path, executed: Path, values: dict[str, Any]) -> None:
         result = papermill.execute_notebook(
             str(notebook), str(executed), taken, kernel_name="python3",
             execution_timeout=CELL_SECONDS, progress_bar=False, request_save_on_cell_execute=False,
-            log_output=True, stderr_file=sys.stderr if sys.stderr.isatty() else None,
+            cwd=cwd, log_output=True,
+            stderr_file=sys.stderr if sys.stderr.isatty() else None,
             extra_arguments=["--IPKernelApp.log_level=ERROR"],
         )  # fmt: skip
     except papermill.PapermillExecutionError as error:

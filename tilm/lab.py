@@ -10,8 +10,8 @@ from tilm.files import KIT, check_outside_package, write_atomically
 def copy_course(folder: Path) -> list[Path]:
     """Copy the notebooks that the folder lacks. One that is there may hold a student's work."""
     source, copied = KIT / "notebooks", []
-    for notebook in sorted(source.glob("*.ipynb")):
-        if not (target := folder / notebook.name).exists():
+    for notebook in sorted([*source.glob("*.ipynb"), *source.glob("solutions/*.ipynb")]):
+        if not (target := folder / notebook.relative_to(source)).exists():
             write_atomically(target, notebook.read_bytes())
             copied.append(target)
     return copied

@@ -9,6 +9,7 @@ from typing import Any
 from tilm import course
 from tilm.corpus import venues_in
 from tilm.errors import TilmError
+from tilm.files import downloaded
 from tilm.study.protocols import Experiment
 from tilm.study.study import PROTOCOLS, Study
 
@@ -75,6 +76,11 @@ def plan(
     return visits, values
 
 
+def own_data(values: dict[str, Any]) -> list[Path]:
+    adverts = downloaded("jobs") if values.get("adverts") == "jobs" else values.get("adverts")
+    return [Path(path).expanduser() for path in (adverts, values.get("data")) if path]
+
+
 def _chosen(only: Sequence[str]) -> list[Path]:
     by_number = {notebook.name[:2]: notebook for notebook in course.notebooks()}
     numbers = sorted({number.zfill(2) for number in only}) or list(by_number)
@@ -93,7 +99,7 @@ def _parsed(given: Sequence[Sequence[str]], defaults: dict[str, Any]) -> dict[st
         if name not in defaults:
             raise TilmError(f"There is no parameter {name!r}; the valid names are {valid}.")
         try:
-            values[name] = type(defaults[name])(text)
+            values[name] = type(defaults[name])(text.strip().lower() if name == "corpus" else text)
         except ValueError:
             raise TilmError(
                 f"{text!r} is the wrong type for {name}; the valid names are {valid}."

@@ -26,13 +26,14 @@ from tilm.files import (
     writing,
 )
 from tilm.periods import FREQUENCIES
-from tilm.profiles import Visit, plan
+from tilm.profiles import Visit, own_data, plan
 from tilm.report import provenance
 from tilm.report.page import write_report
 from tilm.study import workers
 from tilm.study.batch import run_all, unfinished
+from tilm.study.influence_map import FEWEST_SEEDS
 from tilm.study.protocols import Experiment
-from tilm.study.study import COLUMNS
+from tilm.study.study import COLUMNS, PROTOCOLS
 from tilm.tables import join_tables
 
 PRODUCTS = ("report.html", "results.csv", "tables", "figures", "executed", "run.json")
@@ -67,13 +68,15 @@ def replicate(
     _gather(draft)
     write_atomically(draft / "run.json", json.dumps(run | {"seconds": seconds}, indent=2).encode())
     write_report(draft, run)
-    _publish(draft, out)
-    print(f"Wrote {', '.join(name for name in PRODUCTS if (out / name).exists())} to {out}")
+    _publish(draft, draft.parent)
+    print(
+        f"Wrote {', '.join(name for name in PRODUCTS if (draft.parent / name).exists())} to {out}"
+    )
 
 
 def _check(values: dict[str, Any]) -> None:
     """Fail now, not after minutes of training."""
-    for path in provenance.own_data(values):
+    for path in own_data(values):
         if not path.exists():
             raise TilmError(f"There is no file or folder {path}; check the path.")
     for name in ("neighbours", "map_venues"):
@@ -85,12 +88,13 @@ def _announcement(visits: list[Visit], values: dict[str, Any], jobs: list[Experi
     spelled = ", ".join(f"{name}={value}" for name, value in values.items() if value != "")
     lines = [f"Running {len(visits)} notebooks with {spelled}"]
     todo = unfinished(jobs)
-    for protocol in ("fitted", "forecast"):
+    for protocol in PROTOCOLS:
         if models := dict.fromkeys(job.label for job in jobs if job.protocol == protocol):
             count = Counter(job.protocol for job in todo)[protocol]
             lines.append(f"  {protocol}: {count} fits not yet cached, of {', '.join(models)}")
     if mapped := len(venues_in("map_venues", values.get("map_venues", ""))):
-        lines.append(f"  influence map: {mapped} x {mapped} cells, with their controls")
+        fits = mapped * (2 * mapped + 1) * max(values["seeds"], FEWEST_SEEDS)
+        lines.append(f"  influence map: up to {fits} short fits, for {mapped} x {mapped} cells")
     if address := os.environ.get("TILM_SCHEDULER"):
         with workers.cluster(address) as client:
             lines.append(f"  on {len(client.nthreads())} Dask workers")

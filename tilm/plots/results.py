@@ -66,10 +66,10 @@ def scores_by_venue(scores: pd.DataFrame) -> Figure:
     figure, axes = plt.subplots(2, 3, figsize=(10, 6), sharey=True)
     for (protocol, third), row in zip(panels.items(), axes, strict=True):
         for metric, ax in zip(["bleu4", "rougeL", third], row, strict=True):
-            table = means[protocol, metric].unstack().reindex(models)
+            table = means[protocol, metric].unstack().reindex(index=models, columns=venues)
             for place, (venue, marker) in enumerate(zip(venues, "osD^vX", strict=False)):
                 rows = np.arange(len(models)) + 0.1 * (place - (len(venues) - 1) / 2)
-                ax.scatter(table.get(venue), rows, s=20, marker=marker, label=venue.upper())
+                ax.scatter(table[venue], rows, s=20, marker=marker, label=venue.upper())
             ax.set(title=f"{protocol}: {METRIC_NAMES[metric]}", xlim=(-0.04, 1.04))
         row[0].set_yticks(range(len(models)), models)
     axes[1, 2].set(title="forecast: perplexity (lower is better)", xscale="log")

@@ -34,6 +34,7 @@ QUARTER = re.compile(r"(\d{4})\W?q([1-4])|q([1-4])\W?(\d{4})")
 WEEK = re.compile(r"(\d{4})-?w(\d\d)")
 RANGE = re.compile(r"(\d{4}-\d\d-\d\d)/(\d{4}-\d\d-\d\d)")
 ISO = r"[12]\d{3}(?:-\d\d-\d\d[T ]\d\d:\d\d:\d\d|\d{4}T\d{6})(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
+PACKED_TIME = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d(?:[0-5]\d){0,2}"
 UNIX = r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d*)?"  # in seconds, down to nanoseconds
 Span = tuple[int, int]  # the first and the last second, in UTC
 
@@ -66,8 +67,13 @@ def periods_of(
 
 def _instants(values: pd.Series) -> np.ndarray:
     """Times as machines write them, all at once; NaT for the rest, which are read one by one."""
+    numbers = values[values.str.fullmatch(r"\d{9,}")]
+    if numbers.str.fullmatch(PACKED_TIME).all():  # Unix times never all look like this
+        packed = numbers.str.ljust(14, "0").str.replace(r"^(\d{8})", r"\1T", regex=True)
+        values = values.mask(values.index.isin(packed.index), packed)
     unix = values[values.str.fullmatch(UNIX)].str.replace(f"^{UNIX}$", r"\1", regex=True)
     iso = values[values.str.fullmatch(ISO)].str.replace(r"\.\d+", "", regex=True)
+    iso = iso.str.replace(r"([T ][\d:]+)$", r"\1Z", regex=True)  # or pandas 2 borrows a zone
     times = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
     found = np.full(len(values), np.datetime64("NaT", "s"))
     found[unix.index] = unix.astype(np.int64).to_numpy().astype("datetime64[s]")

@@ -1,6 +1,6 @@
 """The paper's claims, each as comparisons that a run can settle."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -9,7 +9,9 @@ from typing import Any
 import pandas as pd
 
 from tilm.corpus import VENUES
-from tilm.report.intervals import FAILS, HOLDS, INCONCLUSIVE, Evidence
+from tilm.report.evidence import Evidence
+from tilm.report.intervals import FAILS, HOLDS, INCONCLUSIVE
+from tilm.study.study import PROTOCOLS
 
 REACHED, NOT_REACHED, NOT_RUN, NOT_APPLICABLE = "reached", "not reached", "not run", "no test"
 NEAR = 0.1  # how close to a published figure ours must be
@@ -37,7 +39,7 @@ BLEU_VARIANTS = {
 }
 VARIANT_TESTS = tuple(
     Test(f"{protocol}, {name}", protocol, (metric,))
-    for protocol in ("fitted", "forecast")
+    for protocol in PROTOCOLS
     for metric, name in BLEU_VARIANTS.items()
 )
 
@@ -54,7 +56,7 @@ def mostly(found: Counter[str]) -> str:
 def sometimes(found: Counter[str]) -> str:
     if found[HOLDS] and found[FAILS]:
         return HOLDS
-    return INCONCLUSIVE if found[INCONCLUSIVE] else FAILS
+    return INCONCLUSIVE if found[INCONCLUSIVE] or found.total() < 2 else FAILS
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,16 @@ class Finding:
 
 
 def _settled(rule: Callable[[Counter[str]], str], ours: str, rows: list[dict]) -> Finding:
-    found = Counter(row["verdict"] for row in rows)
-    if len(rows) > 1:
-        ours += f" ({found[HOLDS]} for, {found[FAILS]} against, {found[INCONCLUSIVE]} open)"
+    """A venue bears a claim out if all its comparisons do. The rule then counts the venues."""
+    by_venue: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        by_venue[row["venues"]][row["verdict"]] += 1
+    found = Counter(map(always, by_venue.values()))
+    if len(by_venue) > 1:
+        ours += f"; venues: {found[HOLDS]} for, {found[FAILS]} against, {found[INCONCLUSIVE]} open"
+    elif rows:
+        venues = rows[0]["venues"].upper().split()
+        ours += f"; on {venues[0]} only" if len(venues) == 1 else f"; {len(venues)} venues pooled"
     return Finding(rule(found), ours, rows) if rows else Finding(NOT_RUN)
 
 
@@ -103,7 +112,7 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Figure:
-    """A score on KDD."""
+    """A score on KDD, in whichever variant the test uses."""
 
     text: str
     model: str
@@ -111,9 +120,10 @@ class Figure:
     published: float
 
     def find(self, evidence: Evidence, test: Test) -> Finding:
-        if self.metric not in test.metrics:
+        metric = next((name for name in test.metrics if name.startswith(self.metric)), None)
+        if metric is None:
             return Finding(NOT_APPLICABLE)
-        ours = evidence.means(test.protocol, self.metric, ["kdd"]).get(self.model)
+        ours = evidence.means(test.protocol, metric, ["kdd"]).get(self.model)
         if ours is None:
             return Finding(NOT_RUN)
         return Finding(

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import pandas as pd
+from scipy import stats
 
 HOLDS, FAILS, INCONCLUSIVE = "holds", "fails", "inconclusive"
 DRAWS, DRAWS_AT_ONCE = 2000, 200
-# Fewer differences than this all fall on one side by chance more than one time in twenty.
-FEWEST_SCORES = 6
 
 
 @dataclass(frozen=True)
@@ -27,81 +24,26 @@ class Interval:
 
 
 def bootstrap(statistic: Callable[..., np.ndarray], *tables: np.ndarray) -> Interval:
-    """Redraw the rows and the columns of (units, seeds) tables, alike in all of them.
+    """Redraw the rows, and then the columns, of (units, seeds) tables, alike in all of them.
 
-    `statistic` is given each table's mean.
+    `statistic` is given each table's mean. With three years or seeds, the middle 95% of the draws
+    is far too narrow, so this is Student's interval on their variance, with Welch's freedom.
     """
-    stacked, rng = np.stack(tables), np.random.default_rng(0)
+    stacked = np.stack(tables)
     estimate = float(statistic(*stacked.mean(axis=(1, 2))))
-    if stacked[0].size < FEWEST_SCORES:
+    margins = [means for means in (stacked.mean(axis=2), stacked.mean(axis=1)) if means[0].size > 1]
+    variances = np.array([_variance(statistic, means) for means in margins])
+    if not variances.sum() > 0:
         return Interval(estimate, np.nan, np.nan)
-    drawn = []
-    for _ in range(DRAWS // DRAWS_AT_ONCE):
-        rows, columns = (
-            rng.multinomial(n, np.full(n, 1 / n), DRAWS_AT_ONCE) / n for n in stacked.shape[1:]
-        )
-        drawn.append(statistic(*((rows @ stacked) * columns).sum(axis=2)))
-    return Interval(estimate, *np.percentile(drawn, [2.5, 97.5]).tolist())
+    freedom = variances.sum() ** 2 / (variances**2 / [len(m[0]) - 1 for m in margins]).sum()
+    reach = float(stats.t.ppf(0.975, freedom) * np.sqrt(variances.sum()))
+    return Interval(estimate, estimate - reach, estimate + reach)
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """A run's tables: scores by period, log-probabilities by text, and topic shares."""
-
-    scores: pd.DataFrame
-    texts: pd.DataFrame
-    trends: pd.DataFrame
-
-    @cached_property
-    def _by_metric(self) -> dict[tuple, pd.DataFrame]:
-        return dict(iter(self.scores.groupby(["protocol", "metric"])))
-
-    def rows(self, protocol: str, metric: str, streams: list[str]) -> pd.DataFrame:
-        found = self._by_metric.get((protocol, metric), self.scores[:0])
-        return found[found["stream"].isin(streams)]
-
-    def means(self, protocol: str, metric: str, streams: list[str]) -> pd.Series:
-        """Each model's mean, in which the streams count equally. Of perplexities, the geometric."""
-        rows, geometric = self.rows(protocol, metric, streams), metric == "perplexity"
-        values = np.log(rows["value"]) if geometric else rows["value"]
-        means = values.groupby([rows["model"], rows["stream"]]).mean().groupby("model").mean()
-        return np.exp(means) if geometric else means
-
-    def lead(
-        self, better: str, worse: str, protocol: str, metric: str, streams: list[str]
-    ) -> Interval | None:
-        """The difference of two models' scores, or the share of perplexity saved."""
-        if metric == "perplexity":
-            rows = self.texts[self.texts["stream"].isin(streams)]
-            units, values = ["stream", "period", "text"], ["log_probability", "words"]
-        else:
-            rows, units, values = (
-                self.rows(protocol, metric, streams),
-                ["stream", "period"],
-                ["value"],
-            )
-        rows = rows[rows["model"].isin([better, worse])]
-        if rows["model"].nunique() < 2:
-            return None
-        table = rows.pivot(index=units, columns=["model", "seed"], values=values)
-        table = table.dropna().sort_index(axis="columns")
-        gained = table[values[0], better] - table[values[0], worse]
-        if metric != "perplexity":
-            return bootstrap(lambda mean: mean, gained)
-        return bootstrap(lambda gain, n: 1 - np.exp(-gain / n), gained, table["words", better])
-
-    def trend(self, model: str, protocol: str, streams: list[str]) -> Interval | None:
-        """The correlation of real and generated shares, each less its topic's mean."""
-        trends, both = self.trends, ["real", "generated"]
-        rows = trends[
-            trends["stream"].isin(streams)
-            & (trends["model"] == model)
-            & (trends["protocol"] == protocol)
-        ]
-        if rows["period"].nunique() < 2:
-            return None
-        centres = rows.groupby(["stream", "seed", "topic"])[both].transform("mean")
-        x, y = (rows[name] - centres[name] for name in both)
-        keys = [rows[name] for name in ("stream", "period", "seed")]
-        sums = (product.groupby(keys).sum().unstack("seed") for product in (x * y, x * x, y * y))
-        return bootstrap(lambda xy, xx, yy: xy / np.sqrt(xx * yy), *sums)
+def _variance(statistic: Callable[..., np.ndarray], means: np.ndarray) -> float:
+    rng, n = np.random.default_rng(0), means.shape[1]
+    drawn = [
+        statistic(*means.take(rng.integers(n, size=(DRAWS_AT_ONCE, n)), axis=1).mean(axis=2))
+        for _ in range(DRAWS // DRAWS_AT_ONCE)
+    ]
+    return float(np.var(drawn) * n / (n - 1))

@@ -13,7 +13,8 @@ from tilm.corpus import VENUES
 from tilm.files import write_atomically, write_csv
 from tilm.plots.style import COLOURS, png
 from tilm.report import claims
-from tilm.report.intervals import DRAWS, FEWEST_SCORES, Evidence
+from tilm.report.evidence import Evidence
+from tilm.report.intervals import DRAWS
 from tilm.tables import read_table
 
 # Figures from the notebooks, by the end of their names.
@@ -52,16 +53,16 @@ def write_report(folder: Path, run: dict[str, Any]) -> None:
         claims=_by_claim(verdicts),
         comparisons=comparisons,
         overview=_overview(folder, scores[scores["stream"].isin(venues)]),
-        means=_means(scores),
+        means=_means(evidence),
         variants=_variants(evidence, venues),
-        variant_claims=_by_claim(claims.judge(evidence, claims.VARIANT_TESTS)[0], rankings=True),
+        variant_claims=_by_claim(claims.judge(evidence, claims.VARIANT_TESTS)[0]),
         correlations=_correlations(evidence, venues),
         figures={title: _pictures(folder, name) for name, title in FIGURES.items()},
         tables={title: table(name) for name, title in TABLES.items()},
         influence={name: table(f"influence-{name}") for name in ("cells", "moves")},
         influence_figure=_pictures(folder, "influence-map")[:1],
         notebooks=[p.relative_to(folder).as_posix() for p in sorted(folder.rglob("*.ipynb"))],
-        rule={"near": claims.NEAR, "draws": DRAWS, "fewest": FEWEST_SCORES},
+        rule={"near": claims.NEAR, "draws": DRAWS},
     )
     write_atomically(folder / "report.html", page.encode())
 
@@ -81,9 +82,10 @@ def _cell(value: Any) -> str:
     return f"{value:.{1 if abs(value) > 10 else 3}f}" if isinstance(value, float) else str(value)
 
 
-def _by_claim(verdicts: pd.DataFrame, rankings: bool = False) -> list[list[dict[str, str]]]:
-    kept = [c.text for c in claims.CLAIMS if not rankings or isinstance(c, claims.Ranking)]
-    return [verdicts[verdicts["claim"] == claim].to_dict("records") for claim in kept]
+def _by_claim(verdicts: pd.DataFrame) -> list[list[dict[str, str]]]:
+    """A row of cells for each claim that some column tests."""
+    rows = (cells for _, cells in verdicts.groupby("claim", sort=False))
+    return [r.to_dict("records") for r in rows if (r["verdict"] != claims.NOT_APPLICABLE).any()]
 
 
 def _overview(folder: Path, scores: pd.DataFrame) -> list[tuple[str, str]]:
@@ -111,23 +113,31 @@ def _pictures(folder: Path, name: str) -> list[tuple[str, str]]:
     ]
 
 
-def _in_model_order(table: pd.DataFrame) -> pd.DataFrame:
-    rank = {model: number for number, model in enumerate(COLOURS)}
-    return table.sort_values("model", key=lambda models: models.map(rank), kind="stable")
+def _model_order(models: pd.Index) -> pd.Index:
+    return models.map(list(COLOURS).index)
 
 
-def _means(scores: pd.DataFrame) -> pd.DataFrame:
+def _means(evidence: Evidence) -> pd.DataFrame:
     metrics = ["bleu4", "rougeL", "copy_share", "perplexity", "perplexity_known", "unknown_share"]
-    means = scores.groupby(["stream", "protocol", "model", "metric"])["value"].mean().unstack()
-    table = _in_model_order(means.reindex(columns=metrics).reset_index())
-    return table.sort_values(["stream", "protocol"], kind="stable")
+    runs = evidence.scores[["stream", "protocol"]].drop_duplicates().itertuples(index=False)
+    tables = {
+        (stream, protocol): pd.DataFrame(
+            {metric: evidence.means(protocol, metric, [stream]) for metric in metrics}
+        ).sort_index(key=_model_order)
+        for stream, protocol in sorted(runs)
+    }
+    return (
+        pd.concat(tables, names=["stream", "protocol", "model"]).reset_index()
+        if tables
+        else pd.DataFrame()
+    )
 
 
 def _variants(evidence: Evidence, venues: list[str]) -> pd.DataFrame:
     tests = claims.VARIANT_TESTS
     means = {test.name: evidence.means(test.protocol, test.metrics[0], venues) for test in tests}
     table = pd.DataFrame(means).drop(["tilm-ei", "tilm-ci"], errors="ignore")  # on fewer venues
-    return _in_model_order(table.rename_axis("model").reset_index())
+    return table.sort_index(key=_model_order).rename_axis("model").reset_index()
 
 
 def _correlations(evidence: Evidence, venues: list[str]) -> pd.DataFrame:

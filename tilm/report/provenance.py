@@ -12,14 +12,15 @@ import tilm
 from tilm.corpus import VENUES
 from tilm.files import KIT, downloaded
 from tilm.models.devices import fast_dtype, pick_device
-from tilm.study.cache import code_checksum
+from tilm.profiles import own_data
+from tilm.study.cache import all_code
 from tilm.study.workers import cores
 
 PACKAGES = ("torch", "numpy", "pandas", "scipy", "tomotopy", "gensim", "rapidfuzz", "papermill")
 
 
 def versions() -> dict[str, str]:
-    own = {"tilm": f"{tilm.__version__}, code {code_checksum()[:12]}"}
+    own = {"tilm": f"{tilm.__version__}, code {all_code()[:12]}"}
     return own | {"Python": platform.python_version()} | {name: version(name) for name in PACKAGES}
 
 
@@ -36,13 +37,8 @@ def hardware(device: str) -> dict[str, str]:
 def checksums(values: dict[str, Any]) -> dict[str, str]:
     """The SHA-256 of the bundled titles, and of each other source that the parameters name."""
     paths = [KIT / "data" / f"{venue}.csv" for venue in VENUES]
-    paths += [downloaded("paper")] if values.get("corpus", "").lower() == "paper" else []
+    paths += [downloaded("paper")] if values.get("corpus", "") == "paper" else []
     return {path.name: _sha256(path) for path in [*paths, *own_data(values)]}
-
-
-def own_data(values: dict[str, Any]) -> list[Path]:
-    adverts = downloaded("jobs") if values.get("adverts") == "jobs" else values.get("adverts")
-    return [Path(path).expanduser() for path in (adverts, values.get("data")) if path]
 
 
 def _sha256(path: Path) -> str:

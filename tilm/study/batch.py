@@ -16,12 +16,9 @@ from tilm.study.protocols import Result, Training
 from tilm.study.workers import Job
 
 
-def _code(job: Job) -> str:
-    return cache.code_for(job.settings["model"], job.protocol)
-
-
 def _entry(job: Job) -> Path:
-    return cache.entry(f"{job.protocol}-{job.label}", vars(job), _code(job))
+    code = cache.code_for(job.settings["model"], job.protocol)
+    return cache.entry(f"{job.protocol}-{job.label}", vars(job), code)
 
 
 def _cost(job: Job) -> int:
@@ -31,7 +28,9 @@ def _cost(job: Job) -> int:
 
 def unfinished(jobs: Sequence[Job]) -> list[Job]:
     """Each job that the cache lacks, once."""
-    return [job for folder, job in {_entry(j): j for j in jobs}.items() if not cache.read(folder)]
+    return [
+        job for folder, job in {_entry(j): j for j in jobs}.items() if cache.read(folder) is None
+    ]
 
 
 def run_all(jobs: Sequence[Job]) -> list[Result]:
@@ -41,8 +40,8 @@ def run_all(jobs: Sequence[Job]) -> list[Result]:
     todo = {f: job for f, job in zip(folders, jobs, strict=True) if results[f] is None}
     if todo:
         longest_first = sorted(todo.items(), key=lambda item: -_cost(item[1]))
-        work, core = joblib.delayed(workers.work), cache.code_checksum()
-        calls = (work(f.name, job, core + _code(job)) for f, job in longest_first)
+        work = joblib.delayed(workers.work)
+        calls = (work(f.name, job, cache.all_code()) for f, job in longest_first)
         with workers.parallel(sum(_cost(job) > 0 for job in todo.values())) as side_by_side:
             finished = progress(f"{len(todo)} fits", len(todo), side_by_side(calls), delay=0)
             for key, result, model_files in finished:

@@ -4,11 +4,12 @@ import hashlib
 import inspect
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, is_dataclass
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
+from tilm.errors import TilmError
 from tilm.files import cache_folder, write_atomically
 from tilm.streams import Stream
 
@@ -16,14 +17,18 @@ _PACKAGE = Path(__file__).parents[1]
 # The code that results depend on. A change to a plot or a message does not empty the cache.
 CORE = (
     *("periods.py", "streams.py", "text.py", "stop_words.py", "topics.py", "history.py"),
-    *("coherence.py", "metrics.py", "models/*.py", "study/protocols.py"),
+    *("coherence.py", "metrics.py", "models/*.py", "catalogue.py", "study/protocols.py"),
 )
 # By model or by protocol: what else a result depends on.
 EXTENSIONS = {"forecaster": "forecast/*.py", "masked": "masked/*.py", "map": "study/influence.py"}
 
 
 def _as_json(value: Any) -> Any:
-    return value.checksum() if isinstance(value, Stream) else asdict(value)
+    if isinstance(value, Stream):
+        return value.checksum()
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    raise TilmError(f"{value!r} cannot be part of a cache's key; call tilm.train yourself.")
 
 
 def _digest(value: Any) -> str:
@@ -38,6 +43,11 @@ def code_checksum(patterns: tuple[str, ...] = CORE) -> str:
 
 def code_for(*names: str) -> str:
     return code_checksum(tuple(EXTENSIONS[name] for name in names if name in EXTENSIONS))
+
+
+def all_code() -> str:
+    """One checksum of all the code that any result depends on."""
+    return code_checksum((*CORE, *EXTENSIONS.values()))
 
 
 def entry(label: str, *ingredients: Any) -> Path:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tilm.corpus import load_stream, venues_in
+from tilm.corpus import VENUES, load_stream, venues_in
 from tilm.errors import TilmError, check_choice, check_seed, check_whole
 from tilm.streams import Stream, check_stream
 from tilm.study.batch import device_name, model_of, run_all
@@ -62,6 +62,9 @@ class Study:
 
         own = (stream, stream) if isinstance(stream, Stream) else spans(stream)
         self.stream, self.own_history = own
+        # A stream of the user's own must not pass for the venue whose name it has.
+        namesake = isinstance(stream, Stream) and stream.name in VENUES
+        self._recorded_as = self.stream.name + " (own data)" * namesake
         pooled = {venue: spans(venue) for venue in venues_in("pool", pool)}
         self.pool = dict(sorted((pooled | {self.stream.name: own}).items())) if pooled else {}
         self.external = (
@@ -116,6 +119,8 @@ class Study:
         if label == "forecaster" and self.pool:  # the same job, whichever of the venues asks
             settings["influence"] = [history for _, history in self.pool.values()]
             targets = [s for s, _ in self.pool.values() if period is None or period in s.numbers]
+            # No stream is read past the first target's training, so that one must reach furthest.
+            targets.sort(key=lambda s: -s.numbers[s.numbers < (period or np.inf)].max(initial=0))
         if period is None and label != "forecaster":  # whose recipe includes when to stop
             settings["epochs"] = self.epochs
         return Experiment(label, targets[0], period, seed, settings, targets[1:])
@@ -189,9 +194,12 @@ class Study:
 
     def record(self, scores: pd.DataFrame, name: str) -> None:
         """Keep scores for the run's results, and each text's own for its report."""
-        keep_table(self.output_dir, "scores", name, scores[COLUMNS])
+        keep_table(
+            self.output_dir, "scores", name, scores[COLUMNS].assign(stream=self._recorded_as)
+        )
         if scored := scores.query("metric == 'perplexity'")["model"].unique().tolist():
-            keep_table(self.output_dir, "texts", name, self.text_scores(scored))
+            texts = self.text_scores(scored).assign(stream=self._recorded_as)
+            keep_table(self.output_dir, "texts", name, texts)
 
     def _gather(self, experiments: list[Experiment], part: str, columns: list[str]) -> pd.DataFrame:
         """One part of every experiment's result, as one table."""

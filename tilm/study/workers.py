@@ -28,10 +28,10 @@ def work(key: str, job: Job, code: str) -> tuple[str, Result, dict[str, bytes]]:
     """Run a job. Its model comes back as the files of a saved one, so no disk need be shared."""
     import torch
 
-    if code != cache.code_checksum() + cache.code_for(job.settings["model"], job.protocol):
+    if code != cache.all_code():
         raise TilmError(
-"A worker has another version of tilm; install the same one everywhere, and restart."
-)
+            "A worker has another version of tilm; install the same one everywhere, and restart."
+        )
     with _ONE_JOB, no_progress(), tempfile.TemporaryDirectory() as folder:
         # One thread a job does more work than two threads a job in turn, and makes the result
         # the same on any number of cores.
