@@ -18,7 +18,13 @@ ON_EACH_INPUT = {"models": core.models, "scores": core.scores, "topics": core.to
 FEATURES = (core.parity, waits.start, waits.fits, waits.widget, extensions.forecaster)
 ONCE = {
     part.__name__: part
-    for part in (*FEATURES, extensions.masked, extensions.scale, waits.notebooks)
+    for part in (
+        *FEATURES,
+        extensions.masked,
+        extensions.reading,
+        extensions.scale,
+        waits.notebooks,
+    )
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

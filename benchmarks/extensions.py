@@ -103,7 +103,7 @@ def in_new_python(code):
     return float(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
-def scale():
+def reading():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "texts.csv"
         made_up_file(path, 1_000_000)
@@ -121,7 +121,11 @@ def scale():
             with_pandas,
             "15 s",
         )
-        seconds = []
+
+
+def scale():
+    with tempfile.TemporaryDirectory() as folder:
+        path, seconds = Path(folder) / "texts.csv", []
         for rows in (50_000, 500_000):
             made_up_file(path, rows)
             code = f"tilm.train(tilm.read_stream({str(path)!r}, 'month'), epochs=1)"

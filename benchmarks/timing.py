@@ -24,7 +24,8 @@ def measure(work):
     peak, done = [], threading.Event()
 
     def watch():
-        while not done.wait(0.25):
+        # Reading a process's memory takes time, which work on all cores would pay for.
+        while not done.wait(min(0.25 * (1 + len(peak)), 2)):
             peak.append(_resident())
 
     watcher = threading.Thread(target=watch)

@@ -39,7 +39,7 @@ def execute(
             execution_timeout=CELL_SECONDS, progress_bar=False, request_save_on_cell_execute=False,
             cwd=cwd, log_output=True,
             stderr_file=sys.stderr if sys.stderr.isatty() else None,
-            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )  # fmt: skip
     except papermill.PapermillExecutionError as error:
         raise TilmError(
