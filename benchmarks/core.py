@@ -82,7 +82,7 @@ def models(name, stream):
     share = sum(len(tilm.tokenize(past.texts[i])) + 1 for i in rows) / words
     target = "2x" if DEVICE.type == "cuda" else "5x" if BFLOAT16 else "2.5x"
     seconds, model = race(
-        f"`train`, {epochs} epochs, topics included", name, ours, peer, target, rounds, share,
+        f"`train(epochs={epochs})`, topics included", name, ours, peer, target, rounds, share,
         lambda model, _: f"{len(model.vocabulary):,} words known",
     )  # fmt: skip
     floor = products_alone(words, len(model.vocabulary))

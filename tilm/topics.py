@@ -19,7 +19,8 @@ from tilm.text import Encoded, tokenize
 
 ALPHA, BETA = 0.1, 0.05
 MAX_TOPICS = 500
-GIBBS_SWEEPS = 300
+FEWEST_SWEEPS, MOST_SWEEPS = 100, 300
+GIBBS_DRAWS = 60_000_000  # words x sweeps: a large corpus gets fewer sweeps
 GENSIM_PASSES = 20
 SHARE_ROUNDS = 20
 TEXTS_AT_ONCE = 1024
@@ -132,7 +133,8 @@ def _gibbs(documents: list[list[str]], n: int, seed: int) -> tuple[list[str], np
     lda.optim_interval = 0  # or tomotopy re-estimates alpha
     for document in documents:
         lda.add_doc(document)
-    for _ in progress("topics", GIBBS_SWEEPS // 10, range(GIBBS_SWEEPS // 10)):
+    sweeps = int(np.clip(GIBBS_DRAWS / sum(map(len, documents)), FEWEST_SWEEPS, MOST_SWEEPS))
+    for _ in progress("topics", sweeps // 10, range(sweeps // 10)):
         lda.train(10, workers=1)  # more workers would not repeat themselves
     return list(lda.used_vocabs), np.array([lda.get_topic_word_dist(topic) for topic in range(n)])
 
