@@ -74,7 +74,9 @@ FILES = {
     "oag.txt": OAG.encode(),
     "oag.jsonl.gz": gzip.compress(OAG.encode()),
     "list.json": FRAME.to_json(orient="records").encode(),
+    "crossref.json": FRAME.assign(title=[[title] for _, title in ROWS]).to_json(orient="records"),
     "a.parquet": FRAME.set_index("year").to_parquet(),
+    "words.parquet": FRAME.assign(title=FRAME["title"].str.split()).to_parquet(),
     "a.bib": BIBTEX.encode(),
     "a.ris": RIS.encode("utf-8-sig"),
 }

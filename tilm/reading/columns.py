@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
 from tilm.errors import TilmError
@@ -83,7 +84,14 @@ def listed(names: Collection[object]) -> str:
 
 def strings(column: pd.Series) -> pd.Series:
     """Each cell as trimmed text, and "" where there is none."""
+    if pd.api.types.infer_dtype(column) == "mixed":
+        column = column.map(_joined)
     return column.astype(str).where(column.notna(), "").str.strip()
+
+
+def _joined(cell: object) -> object:
+    """Crossref's titles are lists, and so are texts that are already split into words."""
+    return " ".join(map(str, cell)) if isinstance(cell, list | tuple | np.ndarray) else cell
 
 
 def named_cells(table: Table, roles: list[Role]) -> pd.DataFrame:
