@@ -6,13 +6,14 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
+from unittest.mock import MagicMock
 
 import psutil
 import pytest
 
 from tilm import TilmError
 from tilm.files import cache_folder
-from tilm.study import Study, cache, workers
+from tilm.study import Study, batch, cache, workers
 from tilm.study.batch import run_all, unfinished
 
 SMALL = {"last_year": 2003, "topics": 3, "epochs": 3, "forecast_years": 1, "device": "cpu"}
@@ -114,3 +115,16 @@ def test_two_runs_share_a_cache(expected):
     assert [process.wait() for process in both] == [0, 0]
     assert not unfinished(Study(**SMALL).experiments(MODELS))
     assert outcome() == expected
+
+
+def test_the_bar_counts_work_and_not_jobs(monkeypatch, tmp_path):
+    monkeypatch.setenv("TILM_CACHE", str(tmp_path))
+    monkeypatch.setattr(workers, "cores", lambda: 1)
+    monkeypatch.setattr(workers, "work", lambda key, job, code: (key, {}, {}))
+    monkeypatch.setattr(batch, "progress", progress := MagicMock())
+    study = Study(pool="all", forecast_years=1)
+    run_all(study.experiments(["bigram", "lstm", "tilm", "forecaster"], ["forecast"]))
+    updates = progress.return_value.__enter__.return_value.update.call_args_list
+    steps = [call.args[0] for call in updates]
+    assert len(steps) == 4 and sum(steps) == progress.call_args.args[1]
+    assert steps[0] > 0.9 * sum(steps)  # the forecaster, which reads six venues

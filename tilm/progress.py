@@ -16,9 +16,9 @@ def progress(
     """A bar that appears only if the work lasts, and leaves no trace. TQDM_DISABLE=1 hides it."""
     hidden = {"disable": True} if _HIDDEN.get() else {}
     look = "{desc}: {percentage:3.0f}% |{bar:30}| {elapsed}<{remaining}"
-    return tqdm(
-        items, label, total, leave=False, delay=delay, mininterval=0.5, bar_format=look, **hidden
-    )
+    # Steps are uneven, so each may redraw the bar, and the time left comes from the mean rate.
+    pace = {"delay": delay, "mininterval": 0.5, "miniters": 1, "smoothing": 0}
+    return tqdm(items, label, total, leave=False, bar_format=look, **pace, **hidden)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import tilm
 from tilm.errors import TilmError
 from tilm.files import write_atomically
 from tilm.progress import progress
+from tilm.streams import Stream
 from tilm.study import cache, workers
 from tilm.study.protocols import Result, Training
 from tilm.study.workers import Job
@@ -22,8 +23,13 @@ def _entry(job: Job) -> Path:
 
 
 def _cost(job: Job) -> int:
-    passes = {"replay": 0, "bigram": 0, "forecaster": 40}.get(job.settings["model"])
-    return len(job.stream) * (job.settings.get("epochs") or 6 if passes is None else passes)
+    """Roughly how many texts a job trains on, over all its epochs."""
+    model, streams = job.settings["model"], [job.stream]
+    if model == "forecaster":
+        streams = job.settings.get("influence") or streams
+    usual = {"forecaster": 30}.get(model, 6)
+    passes = 0 if model in ("replay", "bigram") else job.settings.get("epochs") or usual
+    return passes * sum(map(len, [streams] if isinstance(streams, Stream) else streams))
 
 
 def unfinished(jobs: Sequence[Job]) -> list[Job]:
@@ -39,16 +45,21 @@ def run_all(jobs: Sequence[Job]) -> list[Result]:
     results = {folder: cache.read(folder) for folder in folders}
     todo = {f: job for f, job in zip(folders, jobs, strict=True) if results[f] is None}
     if todo:
-        longest_first = sorted(todo.items(), key=lambda item: -_cost(item[1]))
+        costs = {folder: _cost(job) for folder, job in todo.items()}
+        longest_first = sorted(todo, key=lambda folder: -costs[folder])
         work = joblib.delayed(workers.work)
-        calls = (work(f.name, job, cache.all_code()) for f, job in longest_first)
-        with workers.parallel(sum(_cost(job) > 0 for job in todo.values())) as side_by_side:
-            finished = progress(f"{len(todo)} fits", len(todo), side_by_side(calls), delay=0)
-            for key, result, model_files in finished:
+        calls = (work(folder.name, todo[folder], cache.all_code()) for folder in longest_first)
+        # Counting jobs, with the longest first, would foretell a wait many times the true one.
+        with (
+            workers.parallel(sum(cost > 0 for cost in costs.values())) as side_by_side,
+            progress(f"{len(todo)} fits", sum(costs.values()) + len(todo), delay=0) as bar,
+        ):
+            for key, result, model_files in side_by_side(calls):
                 folder = folders[0].with_name(key)
                 for name, content in model_files.items():
                     write_atomically(folder / "model" / name, content)
                 results[folder] = cache.write(folder, result)  # last: it marks the job as done
+                bar.update(costs[folder] + 1)
     return [results[folder] or {} for folder in folders]
 
 
