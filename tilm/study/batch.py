@@ -11,7 +11,7 @@ import tilm
 from tilm.errors import TilmError
 from tilm.files import write_atomically
 from tilm.progress import progress
-from tilm.streams import Stream
+from tilm.streams import check_streams
 from tilm.study import cache, workers
 from tilm.study.protocols import Result, Training
 from tilm.study.workers import Job
@@ -24,12 +24,12 @@ def _entry(job: Job) -> Path:
 
 def _cost(job: Job) -> int:
     """Roughly how many texts a job trains on, over all its epochs."""
-    model, streams = job.settings["model"], [job.stream]
+    model, streams, usual = job.settings["model"], [job.stream], 6
+    if model in ("replay", "bigram"):
+        return 0
     if model == "forecaster":
-        streams = job.settings.get("influence") or streams
-    usual = {"forecaster": 30}.get(model, 6)
-    passes = 0 if model in ("replay", "bigram") else job.settings.get("epochs") or usual
-    return passes * sum(map(len, [streams] if isinstance(streams, Stream) else streams))
+        streams, usual = check_streams("influence", job.settings.get("influence") or streams), 30
+    return (job.settings.get("epochs") or usual) * sum(map(len, streams))
 
 
 def unfinished(jobs: Sequence[Job]) -> list[Job]:
