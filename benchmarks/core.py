@@ -9,10 +9,10 @@ import torch
 import tilm
 from benchmarks import peers
 from benchmarks.timing import race, row
-from tilm.coherence import coherence
-from tilm.models.devices import fast_dtype, pick_device
-from tilm.models.kernels import product
-from tilm.topics import TopicGenerator, topic_documents
+from tilm.fast.kernels import product
+from tilm.paper.coherence import coherence
+from tilm.paper.topics import TopicGenerator, topic_documents
+from tilm.support.devices import fast_dtype, pick_device
 
 DEVICE = pick_device()
 BFLOAT16 = fast_dtype(DEVICE) == torch.bfloat16

@@ -15,12 +15,12 @@ from benchmarks.core import BFLOAT16, DEVICE
 from benchmarks.forecaster import venues
 from benchmarks.inputs import DATA
 from benchmarks.timing import alone, race, row
-from tilm.corpus import VENUES
+from tilm.datasets.venues import VENUES
+from tilm.fast.sampler import Request
 from tilm.masked import batches
 from tilm.masked.network import MaskedNetwork
 from tilm.masked.presets import PRESETS
 from tilm.models.language import LanguageModel
-from tilm.models.sampling import Request
 
 
 def forecaster():

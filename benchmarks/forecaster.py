@@ -16,13 +16,13 @@ import torch
 
 import tilm
 from benchmarks.inputs import DATA
-from tilm.corpus import VENUES
+from tilm.datasets.venues import VENUES
 from tilm.forecast import fitting
 from tilm.forecast.corrections import Corrections
 from tilm.forecast.recipe import Recipe
 from tilm.models import training
-from tilm.progress import no_progress
-from tilm.text import Vocabulary
+from tilm.paper.text import Vocabulary
+from tilm.support.progress import no_progress
 
 FULL = Recipe()
 RECIPES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import tilm
-from tilm.corpus import VENUES
+from tilm.datasets.venues import VENUES
 
 DATA = Path(os.environ.get("TILM_TEST_DATA", "no data"))
 

@@ -14,8 +14,7 @@ from joblib.externals.loky import get_reusable_executor
 import tilm
 from benchmarks.timing import alone, race, row
 from tests import browser
-from tilm import course
-from tilm.study import Study
+from tilm.study import Study, course
 from tilm.study.batch import run_all
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 import tilm
-from tilm.made_up import made_up_streams
+from tilm.datasets.made_up import made_up_streams
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

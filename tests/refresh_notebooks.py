@@ -7,8 +7,8 @@ from pathlib import Path
 
 import nbformat
 
-from tilm import course
-from tilm.files import KIT
+from tilm.study import course
+from tilm.support.files import KIT
 
 
 def refresh(path):

@@ -12,9 +12,9 @@ import psutil
 import pytest
 
 from tilm import TilmError
-from tilm.files import cache_folder
 from tilm.study import Study, batch, cache, workers
 from tilm.study.batch import run_all, unfinished
+from tilm.support.files import cache_folder
 
 SMALL = {"last_year": 2003, "topics": 3, "epochs": 3, "forecast_years": 1, "device": "cpu"}
 MODELS = ["lstm", "rilstm", "tilm"]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import tilm
-from tilm.files import KIT
+from tilm.support.files import KIT
 
 PAGES = [KIT / "README.md", *sorted((KIT / "docs").glob("*.md"))]
 

@@ -8,9 +8,9 @@ import pytest
 
 import tilm
 from tilm.cli import main
-from tilm.corpus import VENUES
-from tilm.files import cache_folder, downloaded
+from tilm.datasets.venues import VENUES
 from tilm.reading.reader import read_texts
+from tilm.support.files import cache_folder, downloaded
 
 
 @contextmanager

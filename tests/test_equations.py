@@ -6,13 +6,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from nltk.lm import KneserNeyInterpolated
+from tilm.models.conditioning import CONDITIONINGS, Network
 
 import tilm
+from tilm.fast.prefix_tree import prefix_trees
 from tilm.models import kernels
-from tilm.models.conditioning import CONDITIONINGS, Network
 from tilm.models.descent import Adam
-from tilm.models.prefix_tree import prefix_trees
-from tilm.text import Encoded
+from tilm.paper.text import Encoded
 
 CPU = torch.device("cpu")
 BATCHES = st.lists(

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import tilm
-from tilm import course
 from tilm.exercises import check
 from tilm.exercises.checks import CHECKS
+from tilm.study import course
 
 CHECKED = re.compile(r'check\("([\d.]+)"')
 

@@ -5,13 +5,13 @@ import pytest
 import torch
 
 import tilm
-from tilm.errors import carrying_forward
+from tilm.datasets.made_up import THEMES
 from tilm.forecast.counts import PhraseTable, recent_words
 from tilm.forecast.fitting import pooled_streams
 from tilm.forecast.panel import Panel
-from tilm.made_up import THEMES
 from tilm.models.language import LanguageModel
-from tilm.text import Vocabulary
+from tilm.paper.text import Vocabulary
+from tilm.support.errors import carrying_forward
 
 
 def fashion(years=8):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tilm.made_up import THEMES, made_up_streams
+from tilm.datasets.made_up import THEMES, made_up_streams
 from tilm.study.influence_map import holm, influence_map, p_of_gain, training_luck
 
 

@@ -4,7 +4,7 @@ import ast
 import re
 from graphlib import TopologicalSorter
 
-from tilm.files import KIT
+from tilm.support.files import KIT
 
 
 def imports():

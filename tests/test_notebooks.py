@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from tilm import TilmError, course
+from tilm import TilmError
 from tilm.cli import main
-from tilm.files import cache_folder
+from tilm.study import course
+from tilm.support.files import cache_folder
 
 NOTEBOOKS = course.notebooks()
 IDS = [path.stem for path in NOTEBOOKS]

@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from tilm.corpus import VENUES
-from tilm.files import KIT, write_csv
-from tilm.report import claims
-from tilm.report.evidence import Evidence
-from tilm.report.intervals import bootstrap
-from tilm.report.page import write_report
+from tilm.datasets.venues import VENUES
+from tilm.study.report import claims
+from tilm.study.report.evidence import Evidence
+from tilm.study.report.intervals import bootstrap
+from tilm.study.report.page import write_report
 from tilm.study.study import COLUMNS
-from tilm.tables import read_table
+from tilm.support.files import KIT, write_csv
+from tilm.support.tables import read_table
 
 PUBLISHED = {"tilm": 0.6, "iilstm": 0.45, "lstm": 0.25, "rilstm": 0.15, "bigram": 0.05}
 NO_TEXTS = pd.DataFrame(columns=["stream", "model"])

@@ -7,7 +7,7 @@ from scipy.stats import chisquare
 
 import tilm
 from tilm.catalogue import MODELS
-from tilm.models.sampling import draw_from_nucleus
+from tilm.fast.sampler import draw_from_nucleus
 
 WRITERS = [name for name in MODELS if name != "replay"]
 

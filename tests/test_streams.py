@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from rouge_score.tokenize import tokenize as rouge_tokenize
 
 import tilm
-from tilm.corpus import VENUES
-from tilm.text import detokenize, number_words
+from tilm.datasets.venues import VENUES
+from tilm.paper.text import detokenize, number_words
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 
 import tilm
-from tilm.files import cache_folder, write_csv
 from tilm.study import Study, cache, cached, workers
 from tilm.study.protocols import Experiment
+from tilm.support.files import cache_folder, write_csv
 
 SMALL = {"last_year": 2003, "topics": 3, "epochs": 2, "forecast_years": 1, "device": "cpu"}
 

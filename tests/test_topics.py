@@ -4,9 +4,9 @@ from gensim.corpora import Dictionary
 from gensim.models import CoherenceModel
 
 import tilm
-from tilm.coherence import coherence
-from tilm.history import HistoryExtractor, TopicTrack
-from tilm.made_up import THEMES
+from tilm.datasets.made_up import THEMES
+from tilm.paper.coherence import coherence
+from tilm.paper.history import HistoryExtractor, TopicTrack
 
 
 @pytest.mark.parametrize("method", ["gibbs", "gensim"])

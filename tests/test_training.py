@@ -6,7 +6,7 @@ from torch import nn
 import tilm
 from tests.conftest import rewritten
 from tilm.catalogue import MODELS
-from tilm.made_up import made_up_streams
+from tilm.datasets.made_up import made_up_streams
 from tilm.study.protocols import Experiment
 
 

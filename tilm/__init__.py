@@ -1,76 +1,40 @@
 """A teaching and replication kit for the Topical Influence Language Model."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tilm.errors import CarriedForwardWarning, DroppedRowsWarning, TilmError
+__version__ = "0.3.0"
 
-if TYPE_CHECKING:
-    from tilm.catalogue import load_model, train
-    from tilm.corpus import load_stream
-    from tilm.forecast.outlook import outlook
-    from tilm.forecast.recipe import Recipe
-    from tilm.masked.training import split_texts, train_masked
-    from tilm.metrics import copy_share, time_aware_bleu, time_aware_rouge
-    from tilm.models.generators import InfluenceGenerator, SequenceGenerator
-    from tilm.reading.reader import read_stream, read_streams
-    from tilm.streams import Stream
-    from tilm.text import tokenize
-    from tilm.topics import TopicGenerator, fit_topics
-    from tilm.widgets.fill_in import fill_in
-    from tilm.widgets.year_sampler import year_sampler
-
-__version__ = "0.2.0"
-
-__all__ = [
-    "CarriedForwardWarning",
-    "DroppedRowsWarning",
-    "InfluenceGenerator",
-    "Recipe",
-    "SequenceGenerator",
-    "Stream",
-    "TilmError",
-    "TopicGenerator",
-    "copy_share",
-    "fill_in",
-    "fit_topics",
-    "load_model",
-    "load_stream",
-    "outlook",
-    "read_stream",
-    "read_streams",
-    "split_texts",
-    "time_aware_bleu",
-    "time_aware_rouge",
-    "tokenize",
-    "train",
-    "train_masked",
-    "year_sampler",
-]
-
-# torch takes seconds to import, so each name is loaded when it is first used.
-_HOMES = {
-    "InfluenceGenerator": "models.generators",
-    "SequenceGenerator": "models.generators",
-    "Stream": "streams",
-    "TopicGenerator": "topics",
-    "copy_share": "metrics",
-    "fit_topics": "topics",
-    "load_model": "catalogue",
-    "load_stream": "corpus",
-    "outlook": "forecast.outlook",
-    "Recipe": "forecast.recipe",
-    "read_stream": "reading.reader",
-    "read_streams": "reading.reader",
-    "time_aware_bleu": "metrics",
-    "time_aware_rouge": "metrics",
-    "tokenize": "text",
-    "train": "catalogue",
-    "train_masked": "masked.training",
-    "split_texts": "masked.training",
-    "fill_in": "widgets.fill_in",
-    "year_sampler": "widgets.year_sampler",
+# The public names, by their home. torch takes seconds to import, so each loads when first used.
+_PUBLIC = {
+    "api": ["train", "load_model"],
+    "paper.streams": ["Stream"],
+    "paper.text": ["tokenize", "Vocabulary"],
+    "paper.topics": ["TopicGenerator", "fit_topics"],
+    "paper.coherence": ["coherence"],
+    "paper.history": ["HistoryExtractor", "TopicTrack"],
+    "paper.model": ["InfluenceGenerator", "SequenceGenerator"],
+    "paper.metrics": ["copy_share"],
+    "fast.ngrams": ["time_aware_bleu", "time_aware_rouge"],
+    "datasets.venues": ["VENUES", "load_stream", "venues_in"],
+    "datasets.made_up": ["THEMES", "made_up_streams"],
+    "reading.reader": ["read_stream", "read_streams", "read_texts"],
+    "forecast.recipe": ["Recipe"],
+    "forecast.outlook": ["outlook"],
+    "forecast.panel": ["Panel"],
+    "masked.training": ["train_masked", "split_texts"],
+    "masked.presets": ["PRESETS"],
+    "masked.pieces": ["Pieces"],
+    "masked.batches": ["corrupt"],
+    "masked.network": ["ResidualLSTM"],
+    "widgets.year_sampler": ["year_sampler"],
+    "widgets.fill_in": ["fill_in"],
+    "widgets.nearest": ["RealTexts"],
+    "support.files": ["downloaded"],
+    "support.errors": ["TilmError", "CarriedForwardWarning", "DroppedRowsWarning"],
 }
+_HOMES = {name: home for home, names in _PUBLIC.items() for name in names}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

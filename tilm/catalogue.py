@@ -1,119 +1,152 @@
-"""`train` and `load_model`: every model by name."""
+"""One entry for each model and each metric. All else asks the entry, and never the name."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
 
-from tilm.errors import TilmError, check_choice, check_seed, check_whole
-from tilm.forecast.fitting import fit_forecaster, pooled_streams
-from tilm.forecast.model import Forecaster
-from tilm.forecast.past import fit_pooled_history
-from tilm.forecast.recipe import Recipe
-from tilm.models.base import Model, Settings, Streams
-from tilm.models.conditioning import CONDITIONINGS, GeneratorFactory
-from tilm.models.counting import Bigram, Replay
-from tilm.models.devices import pick_device, seeded
-from tilm.models.generators import InfluenceGenerator
-from tilm.models.neural import NeuralModel
-from tilm.models.storage import read_model
-from tilm.models.training import fit, fit_history
-from tilm.stop_words import StopWords
-from tilm.streams import Stream, check_stream, check_streams
-from tilm.topics import MAX_TOPICS
-
-COUNTING: dict[str, Callable[[Stream, Settings], Model]] = {"replay": Replay, "bigram": Bigram}
-MODELS = (*COUNTING, *CONDITIONINGS, "forecaster")
-MAX_EPOCHS, MAX_WINDOW, MAX_INFLUENCE_SIZE = 10_000, 1_000, 4_096
+from tilm.fast.ngrams import time_aware_bleu, time_aware_rouge
 
 
-def train(
-    stream: Stream,
-    model: str = "tilm",
-    influence: Streams | None = None,
-    *,
-    topics: int = 15,
-    window: int = 3,
-    influence_size: int = 15,
-    influence_generator: GeneratorFactory = InfluenceGenerator,
-    standardise: bool = True,
-    epochs: int | None = None,
-    min_count: int = 2,
-    stop_words: StopWords = None,
-    recipe: Recipe | None = None,
-    seed: int = 0,
-    device: str | None = None,
-    on_epoch: Callable[[Model, int], None] | None = None,
-) -> Model:
-    """Fit a model to a stream. The defaults are the paper's settings; docs/api.md has them all.
+@dataclass(frozen=True)
+class Kind:
+    """What a model can do. The defaults describe a network that reads γ beside every word."""
 
-    `influence` is the stream itself by default, and is never read past the stream's last period.
-    Without `epochs`, a trial on all periods but the last chooses the number.
-    """
-    stream = check_stream("stream", stream)
-    sources = check_streams(
-        "influence", stream if influence is None else influence, stream.calendar
-    )
-    if not isinstance(standardise, bool):
-        raise TilmError(f"standardise is {standardise!r}; give True or False.")
-    settings = Settings(
-        model=check_choice("model", model, MODELS),
-        topics=check_whole("topics", topics, 2, MAX_TOPICS),
-        window=check_whole("window", window, 1, MAX_WINDOW),
-        influence_size=check_whole("influence_size", influence_size, 1, MAX_INFLUENCE_SIZE),
-        standardise=standardise,
-        epochs=None if epochs is None else check_whole("epochs", epochs, 1, MAX_EPOCHS),
-        min_count=check_whole("min_count", min_count, 1, 10**6),
-        seed=check_seed(seed),
-    )
-    picked = pick_device(device)
-    if settings.model in COUNTING:
-        return COUNTING[settings.model](stream, settings)
+    label: str
+    role: Literal["paper", "control", "extension"]  # a study runs the first two unasked
+    reads: Literal["nothing", "noise per text", "noise per period", "topic history"] = "nothing"
+    influence_enters_at: Literal["input", "output"] = "input"
+    standardise: bool = True  # the default of `train`
+    has_seed: bool = True  # it trains by gradient descent, for some epochs, from a random start
+    has_perplexity: bool = True
+    needs_earlier_period: bool = False  # it has nothing to write for a stream's first period
+    learns_from_sources: bool = False  # it trains on the influence's texts, and can write them
+    stops_by_itself: bool = False  # even in the fitted protocol
+    future_history: str = "carried forward"
+    why_no_own_network: str = ""
+    usual_epochs: int = 6  # roughly, to foretell a wait
+    # Its code goes by name, so that a cached result needs no import of torch.
+    fit: str = "tilm.models.fitting:fit"
+    load: str = "tilm.models.neural:NeuralModel.from_state"
+    code: tuple[str, ...] = ()  # the files that its results depend on, besides the core
 
-    if settings.model == "forecaster":
-        streams, chosen = pooled_streams(stream, sources), recipe or Recipe()
-        if not isinstance(chosen, Recipe):
-            raise TilmError(f"recipe is a {type(recipe).__name__}; give a tilm.Recipe(...).")
+    @property
+    def reads_history(self) -> bool:
+        return self.reads == "topic history"
 
-        def untrained_forecaster(parts: list[Stream]) -> Forecaster:
-            extractor = fit_pooled_history(parts, settings, stop_words)
-            return Forecaster(parts, settings, chosen, extractor, influence_generator, picked)
-
-        return fit_forecaster(
-            untrained_forecaster, stream, streams, settings, chosen, picked, on_epoch
-        )
-
-    def untrained(texts: Stream) -> NeuralModel:
-        extractor = None
-        if CONDITIONINGS[settings.model].context == "topic history":
-            extractor = fit_history(texts, sources, settings, stop_words)
-        return NeuralModel(texts, settings, extractor, influence_generator, picked)
-
-    return fit(untrained, stream, settings, picked, on_epoch)
+    @property
+    def has_influence_vector(self) -> bool:
+        is_of_a_period = self.reads in ("noise per period", "topic history")
+        return is_of_a_period and self.influence_enters_at == "input"
 
 
-def load_model(
-    folder: str | Path,
-    device: str | None = None,
-    influence_generator: GeneratorFactory = InfluenceGenerator,
-) -> Any:
-    """Open a model that `save` wrote: one from `train` or from `train_masked`."""
-    saved, arrays = read_model(folder)
-    picked = pick_device(device)
-    if saved["settings"]["model"] == "masked":
-        from tilm.masked.model import MaskedModel
+_KINDS = [
+    Kind(
+        "replay",
+        "control",
+        has_seed=False,
+        has_perplexity=False,
+        needs_earlier_period=True,
+        why_no_own_network="it hands back real texts, and has no network",
+        usual_epochs=0,
+        fit="tilm.models.counting:Replay.fit",
+        load="tilm.models.counting:Replay.from_state",
+    ),
+    Kind(
+        "bigram",
+        "paper",
+        has_seed=False,
+        why_no_own_network="it counts pairs of words, and has no network",
+        usual_epochs=0,
+        fit="tilm.models.counting:Bigram.fit",
+        load="tilm.models.counting:Bigram.from_state",
+    ),
+    Kind("lstm", "paper"),
+    Kind("rilstm", "paper", reads="noise per text"),
+    Kind(
+        "iilstm",
+        "paper",
+        reads="topic history",
+        influence_enters_at="output",
+        standardise=False,  # its logits follow the history directly, and would swing too far
+        why_no_own_network="its influence joins the logits, so the network is never given γ",
+    ),
+    Kind("period-vector", "control", reads="noise per period"),
+    Kind("tilm", "paper", reads="topic history"),
+    Kind(
+        "forecaster",
+        "extension",
+        reads="topic history",
+        learns_from_sources=True,
+        stops_by_itself=True,
+        future_history="rolled forward on its own output",
+        why_no_own_network="its corrections reach inside its own network, which recipe= shapes",
+        usual_epochs=30,
+        fit="tilm.forecast.fitting:fit",
+        load="tilm.forecast.model:Forecaster.from_state",
+        code=("forecast/*.py",),
+    ),
+]
+MODELS = {kind.label: kind for kind in _KINDS}
 
-        with seeded(0, picked):
-            return MaskedModel.from_state(saved, arrays, picked)
-    stream, settings = Stream.from_json(saved["stream"]), Settings(**saved["settings"])
-    if settings.model in COUNTING:
-        return COUNTING[settings.model](stream, settings)
-    if saved["custom_generator"] and influence_generator is InfluenceGenerator:
-        raise TilmError(
-            "This model has an Influence Generator of its own, and code is never saved; "
-            "pass its class as load_model(..., influence_generator=)."
-        )
-    load = Forecaster.from_state if settings.model == "forecaster" else NeuralModel.from_state
-    with seeded(settings.seed, picked):
-        model = load(stream, settings, saved, arrays, influence_generator, picked)
-    model.losses, model.trial_perplexities = saved["losses"], saved["trial_perplexities"]
-    return model
+# It comes from `train_masked`, and fills gaps where the others write texts.
+MASKED = Kind(
+    "masked",
+    "extension",
+    has_perplexity=False,
+    fit="tilm.masked.training:train_masked",
+    load="tilm.masked.model:MaskedModel.from_state",
+    code=("masked/*.py", "reading/*.py"),
+)
+EVERY_KIND = MODELS | {MASKED.label: MASKED}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A model with other settings, under a label of its own in a study."""
+
+    model: str
+    sources: tuple[Literal["own", "external"], ...] = ("own",)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+VARIANTS = {
+    "tilm-raw": Variant("tilm", settings={"standardise": False}),
+    "tilm-ei": Variant("tilm", sources=("external",)),
+    "tilm-ci": Variant("tilm", sources=("own", "external")),
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    score: Callable[[list[str], list[str]], float]  # (samples, real texts); higher is better
+
+
+METRICS = {
+    "bleu1": Metric("BLEU-1", partial(time_aware_bleu, order=1)),
+    "bleu2": Metric("BLEU-2", partial(time_aware_bleu, order=2)),
+    "bleu3": Metric("BLEU-3", partial(time_aware_bleu, order=3)),
+    "bleu4": Metric("BLEU-4", time_aware_bleu),
+    "bleu4_unsmoothed": Metric("BLEU-4, unsmoothed", partial(time_aware_bleu, smoothing="none")),
+    "bleu4_skipping": Metric("BLEU-4, orders skipped", partial(time_aware_bleu, smoothing="skip")),
+    "rouge1": Metric("ROUGE-1", partial(time_aware_rouge, variant="1")),
+    "rouge2": Metric("ROUGE-2", partial(time_aware_rouge, variant="2")),
+    "rougeL": Metric("ROUGE-L", time_aware_rouge),
+}
+
+
+def labels_with(role: str) -> list[str]:
+    return [label for label, kind in MODELS.items() if kind.role == role]
+
+
+def in_order(labels: Any) -> list[str]:
+    """Each label once: the catalogue's in its order, then any others."""
+    known = [label for label in [*MODELS, *VARIANTS] if label in set(labels)]
+    return known + sorted(set(labels) - set(known))
+
+
+def on_own_history(labels: Any) -> list[str]:
+    """Without the variants that need a second stream, which a study runs on few of its streams."""
+    external = [label for label, variant in VARIANTS.items() if "external" in variant.sources]
+    return [label for label in in_order(labels) if label not in external]

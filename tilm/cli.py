@@ -10,7 +10,7 @@ from tilm import TilmError, __version__
 
 
 def _replicate(arguments: argparse.Namespace) -> None:
-    from tilm.replicate import replicate
+    from tilm.study.replicate import replicate
 
     given, only = arguments.parameter, arguments.only
     if arguments.data:
@@ -21,13 +21,13 @@ def _replicate(arguments: argparse.Namespace) -> None:
 
 
 def _lab(arguments: argparse.Namespace) -> None:
-    from tilm.lab import lab
+    from tilm.study.lab import lab
 
     lab(arguments.folder, arguments.for_jupyter)
 
 
 def _download(arguments: argparse.Namespace) -> None:
-    from tilm.download import DATASETS, download
+    from tilm.datasets.download import DATASETS, download
 
     print(f"Wrote {download(arguments.dataset)}\nSource: {DATASETS[arguments.dataset].credit}")
 

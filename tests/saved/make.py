@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 import tilm
-from tilm.made_up import made_up_streams
+from tilm.datasets.made_up import made_up_streams
 from tilm.masked.presets import PRESETS
 
 HERE = Path(__file__).parent

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tilm.errors import check_choice
 from tilm.exercises.checks import CHECKS
 from tilm.exercises.marking import Unanswered, Wrong
+from tilm.support.errors import check_choice
 
 __all__ = ["Feedback", "check"]
 

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tilm.fast.kernels import product
 from tilm.forecast.counts import PHRASE_TABLES, PHRASE_VIEWS, WORD_FEATURES, Counts
 from tilm.forecast.recipe import Recipe
-from tilm.models.kernels import product
 
 HIDDEN_SIZE = 32
 FIRST_TRUST_IN_NETWORK = 3.5  # a logit, against 0 for each phrase table

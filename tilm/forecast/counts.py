@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from tilm.forecast.panel import Panel
-from tilm.text import SPECIAL_WORDS, Encoded
+from tilm.paper.text import SPECIAL_WORDS, Encoded
 
 WORD_HALF_LIVES = (0.6, 1.5, 4.0, np.inf)  # in periods
 # (only the stream's own texts, half-life)

@@ -4,31 +4,78 @@ The rehearsal trains a network without those periods. On them it learns how long
 how to correct the network, and both carry over to the final model.
 """
 
-import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.optim.swa_utils import AveragedModel
 
-from tilm.errors import TilmError
+from tilm.fast.captured import GpuStep
 from tilm.forecast.counts import recent_words
 from tilm.forecast.model import Forecaster
+from tilm.forecast.network import ForecastNetwork
 from tilm.forecast.panel import Panel
+from tilm.forecast.past import fit_pooled_history
 from tilm.forecast.recipe import Recipe
-from tilm.models.base import Model, Settings
-from tilm.models.descent import Adam, Steps, descend
-from tilm.models.devices import fast_dtype, seeded
-from tilm.models.prefix_tree import prefix_trees, scoring_trees
-from tilm.streams import Stream
+from tilm.models.descent import Batches, descend
+from tilm.models.settings import Order
+from tilm.paper import trial
+from tilm.paper.streams import Stream
+from tilm.paper.train import Batch, cut_into_batches, make_batch, mean_loss, step
+from tilm.support.devices import fast_dtype, predicting, seeded, seeded_epochs
+from tilm.support.errors import TilmError
 
 FEWEST_STEPS_AN_EPOCH = 40  # a small stream gets smaller batches
 MOST_EPOCHS, FEWEST_EPOCHS, MOST_WORDS_READ = 30, 4, 2_400_000
-WORTHWHILE = 0.002  # an epoch that gains less, in nats a word, is the last
-HELD_OUT_SHARE, MOST_HELD_OUT_PERIODS, MOST_HELD_OUT_WORDS = 0.05, 7, 60_000
+WORTHWHILE = 0.002  # an epoch that saves a smaller share of perplexity is the last
 CORRECTION_STEPS, CORRECTION_BATCH, CORRECTION_RATE = 400, 256, 0.01
 FEWEST_CORRECTION_BATCHES, MOST_CORRECTION_EPOCHS = 10, 8
+
+
+def fit(order: Order) -> Forecaster:
+    streams, recipe = pooled_streams(order.stream, order.sources), recipe_of(order)
+    rng = np.random.default_rng(order.settings.seed)
+    earlier, later = split(streams, recipe, rng)
+    rehearsal = untrained(earlier, order, recipe)
+    held_out = Panel.of(later, rehearsal.vocabulary)
+    held_out = held_out.where(trial.worth_scoring(held_out.texts.lengths, rng))
+    perplexities = rehearse(rehearsal, held_out)
+    fit_corrections(rehearsal, held_out)
+
+    model = untrained(streams, order, recipe).writing(order.stream)
+    model.trial_perplexities = perplexities
+    model.corrections.load_state_dict(rehearsal.corrections.state_dict())
+    epochs = order.settings.epochs or trial.best_epoch(perplexities)
+    for epoch in run_epochs(model, epochs, "forecaster"):
+        if order.on_epoch:
+            order.on_epoch(model, epoch)
+            model.forget()
+    return model
+
+
+def recipe_of(order: Order) -> Recipe:
+    """The arguments of `train` go before the recipe's own values."""
+    given: dict[str, Any] = {
+        "hidden_size": order.settings.width,
+        "learning_rate": order.settings.learning_rate,
+        "batch_words": order.settings.batch_words,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    return replace(order.recipe or Recipe(), **changes)
+
+
+def untrained(streams: list[Stream], order: Order, recipe: Recipe) -> Forecaster:
+    extractor = fit_pooled_history(streams, order.settings, order.stop_words)
+    with seeded(order.settings.seed, order.device):
+        return Forecaster(
+            streams, order.settings, order.generators, order.device, extractor, recipe
+        )
 
 
 def pooled_streams(stream: Stream, sources: Sequence[Stream]) -> list[Stream]:
@@ -41,8 +88,8 @@ def pooled_streams(stream: Stream, sources: Sequence[Stream]) -> list[Stream]:
         known = streams.setdefault(source.name, past)
         # The target may come again with earlier periods, or with fewer.
         first = max(known.first, past.first)
-        shared = [part.cut(first, past.last) for part in (known, past)]
-        if not all(shared) or len({part and part.texts for part in shared}) > 1:
+        one, other = known.cut(first, past.last), past.cut(first, past.last)
+        if one is None or other is None or set(one.texts) != set(other.texts):
             raise TilmError(
                 f"Two different streams are named {source.name!r}; give each its own name."
             )
@@ -51,174 +98,144 @@ def pooled_streams(stream: Stream, sources: Sequence[Stream]) -> list[Stream]:
     return list(streams.values())
 
 
-def fit_forecaster(
-    untrained: Callable[[list[Stream]], Forecaster],
-    target: Stream,
-    streams: list[Stream],
-    settings: Settings,
-    recipe: Recipe,
-    device: torch.device,
-    on_epoch: Callable[[Model, int], None] | None,
-) -> Forecaster:
-    rng = np.random.default_rng(settings.seed)
-    earlier, later = _split(streams, recipe, rng)
-    start = max(stream.last for stream in earlier) + 1
-    with seeded(settings.seed, device):
-        rehearsal = untrained(earlier)
-        held_out = Panel.of(later, rehearsal.vocabulary)
-        share = MOST_HELD_OUT_WORDS / len(held_out.texts.targets)
-        held_out = held_out.where(rng.random(len(held_out.period)) < share)
-        perplexities = rehearse(rehearsal, held_out, start)
-        fit_corrections(rehearsal, held_out, start)
-    with seeded(settings.seed, device):
-        model = untrained(streams).writing(target)
-        model.trial_perplexities = perplexities
-        model.corrections.load_state_dict(rehearsal.corrections.state_dict())
-        epochs = settings.epochs or int(np.argmin(perplexities)) + 1
-        for loss in run_epochs(model, epochs, "forecaster"):
-            model.losses.append(loss)
-            if on_epoch:
-                on_epoch(model, model.epochs)
-                model.forget()
-    return model
-
-
-def _split(
+def split(
     streams: Sequence[Stream], recipe: Recipe, rng: np.random.Generator
 ) -> tuple[list[Stream], list[Stream | None]]:
     """The texts to rehearse with, and for each of those streams the texts held out."""
-    start, pairs = _first_held_out_period(streams), []
-    for stream in streams:
-        held = stream.numbers >= start
-        held = held if recipe.rehearse_on_latest else rng.permutation(held)
-        if earlier := stream.where(~held):
-            pairs.append((earlier, stream.where(held)))
-    if not any(later for _, later in pairs):
-        raise TilmError("No stream has texts both in its last period and before; add periods.")
-    return [earlier for earlier, _ in pairs], [later for _, later in pairs]
-
-
-def _first_held_out_period(streams: Sequence[Stream]) -> int:
-    """The last period is held out; if it is small, so are a few before it."""
-    periods, counts = np.unique(np.concatenate([s.numbers for s in streams]), return_counts=True)
-    if len(periods) < 2:
+    periods = np.concatenate([stream.numbers for stream in streams])
+    if periods.min() == periods.max():
         raise TilmError(f"{streams[0]!r} has one period, and the forecaster needs two or more.")
-    needed = np.searchsorted(counts[::-1].cumsum(), HELD_OUT_SHARE * counts.sum()) + 1
-    return int(periods[-min(needed, MOST_HELD_OUT_PERIODS, len(periods) - 1)])
+    ends = np.cumsum([len(stream) for stream in streams])
+    earlier, later = [], []
+    for stream, held in zip(streams, np.split(trial.held_out(periods), ends[:-1]), strict=True):
+        if not recipe.rehearse_on_latest:
+            held = rng.permutation(held)
+        kept = stream.where(~held)
+        if kept:
+            earlier.append(kept)
+            later.append(stream.where(held))
+    if not any(later):
+        raise TilmError("No stream has texts both in its last period and before; add periods.")
+    return earlier, later
 
 
-def rehearse(model: Forecaster, held_out: Panel, period: int) -> list[float]:
+def rehearse(model: Forecaster, held_out: Panel) -> list[float]:
     """Train until the held-out perplexity stops falling, and return it for each epoch."""
     affordable = MOST_WORDS_READ // len(model.past.panel.texts.targets)
-    epochs = model.settings.epochs or int(np.clip(affordable, FEWEST_EPOCHS, MOST_EPOCHS))
-    network, losses = model.network, []
-    for _ in run_epochs(model, epochs, "forecaster: rehearsal"):
-        with torch.no_grad():
-            total, dtype = 0.0, fast_dtype(model.device)
-            for tree, conditions in _held_out_batches(model, held_out, period):
-                total += network.loss(tree, conditions, dtype).item() * len(tree.target)
-        losses.append(total / len(held_out.texts.targets))
-        if not model.settings.epochs and len(losses) > 2 and losses[-2] - losses[-1] < WORTHWHILE:
-            break
-    return np.exp(losses).tolist()
+    most = model.settings.epochs or int(np.clip(affordable, FEWEST_EPOCHS, MOST_EPOCHS))
+    epochs = run_epochs(model, most, "forecaster: rehearsal")
+    perplexities = (held_out_perplexity(model, held_out) for _ in epochs)
+    if model.settings.epochs:
+        return list(perplexities)
+    return trial.until_stale(perplexities, patience=1, gain=WORTHWHILE)
 
 
-def _held_out_batches(model: Forecaster, held_out: Panel, period: int) -> Iterator[tuple]:
-    inputs = [
-        model.conditions(model.past, s, np.array([period])) for s in range(len(model.streams))
-    ]
-    conditions = model.network.conditions(*map(torch.cat, zip(*inputs, strict=True)))
-    for tree in scoring_trees(held_out.texts, held_out.stream, model.device):
-        yield tree, conditions[tree.conditions]
+def held_out_perplexity(model: Forecaster, held_out: Panel) -> float:
+    """Of the network alone, without the corrections."""
+    total = 0.0
+    with predicting(model.device):
+        for places, batch in model.next_period_batches(model.past, held_out):
+            total += model.network.tree_loss(batch, fast_dtype(model.device)).item() * len(places)
+    return math.exp(total / len(held_out.texts.targets))
 
 
-class AveragingAdam(Adam):
-    """Also keeps a running average of the weights, which predicts better than the last ones."""
+def running_average(network: nn.Module, memory: float) -> AveragedModel:
+    """An average over about `memory` steps, which predicts better than the last weights do."""
 
-    def __init__(
-        self, network: nn.Module, average: nn.Module, rate: float, decay: float, memory: float
-    ) -> None:
-        super().__init__(network, rate, decay)
-        self.averages, self.memory, self.steps = list(average.parameters()), memory, 0
+    def update(averages: Any, latest: Any, steps: Any) -> None:
+        share = (4 / (steps + 4)).clamp(min=1 / max(memory, 1))  # soon forget the random start
+        for average, weight in zip(averages, latest, strict=True):
+            average.lerp_(weight, share)
 
-    @torch.no_grad()
-    def step(self) -> None:
-        super().step()
-        self.steps += 1
-        weight = max(1 / max(self.memory, 1), 4 / (self.steps + 3))  # soon forget the random start
-        for average, latest in zip(self.averages, self.state, strict=True):
-            average.lerp_(latest, weight)
+    return AveragedModel(network, multi_avg_fn=update)
 
 
-def run_epochs(model: Forecaster, epochs: int, label: str) -> Iterator[float]:
-    """Train a copy of the network. The model's own network follows it as the running average."""
-    recipe, panel, dtype = model.recipe, model.past.panel, fast_dtype(model.device)
+def run_epochs(model: Forecaster, epochs: int, label: str) -> Iterator[int]:
+    """Train the network. The model is left with a copy, which follows it as the running average."""
+    network, recipe, panel = model.network, model.recipe, model.past.panel
     counts = np.bincount(panel.texts.targets, minlength=len(model.vocabulary)) + 0.1
-    model.network.bias.data[:] = torch.from_numpy(np.log(counts / counts.mean()))
-    network = copy.deepcopy(model.network)
-    pairs, rows = np.unique(
-        np.column_stack([panel.stream, panel.period]), axis=0, return_inverse=True
-    )
-    by_stream = [
-        model.conditions(model.past, s, pairs[pairs[:, 0] == s, 1])
-        for s in range(len(model.streams))
-    ]
-    stream, history, clock = map(torch.cat, zip(*by_stream, strict=True))
-    reads = np.exp(recipe.recency * clock.cpu().numpy()[rows] / 2)
+    network.bias.data[:] = torch.from_numpy(np.log(counts / counts.mean()))
     words = len(panel.texts.targets)
-    batch_words = int(np.clip(words / FEWEST_STEPS_AN_EPOCH, 100, recipe.batch_words))
+    batch_words = min(max(words // FEWEST_STEPS_AN_EPOCH, 100), recipe.batch_words)
+    steps = words / batch_words
+    with seeded(model.settings.seed, model.device):
+        average = running_average(network, recipe.averaging * steps)
+    model.network = average.module
+
+    contexts, context_of = model.contexts_of(model.past, panel.stream, panel.period)
+    reads = np.exp(recipe.recency * model.clock(panel.period) / 2)
     rng = np.random.default_rng(model.settings.seed)
 
-    def epoch_of_gradients() -> Steps:
+    def batches_of_an_epoch() -> Batches:
         times = (reads / reads.mean() + rng.random(len(reads))).astype(int)
         order = rng.permutation(np.repeat(np.arange(len(reads)), times))
-        total = (panel.texts.lengths[order] + 1).sum()
-        for tree in prefix_trees(panel.texts, rows, order, batch_words, model.device):
-            at = tree.conditions
-            loss = network.loss(tree, network.conditions(stream[at], history[at], clock[at]), dtype)
-            loss.backward()
-            yield loss, len(tree.target) / total
+        predictions = panel.texts.lengths + 1
+        total = predictions[order].sum()
+        for rows in cut_into_batches(panel.texts, order, batch_words):
+            batch = make_batch(panel.texts, rows, contexts[context_of[rows]])
+            yield batch.to(model.device), predictions[rows].sum() / total
 
-    steps, rate = words / batch_words, recipe.learning_rate
-    decay = recipe.weight_decay / (rate * max(steps, FEWEST_STEPS_AN_EPOCH))
-    optimiser = AveragingAdam(network, model.network, rate, decay, recipe.averaging * steps)
-    return descend(network, optimiser, epoch_of_gradients, epochs, label)
+    plain_step = step_for(model)
+
+    def averaging_step(network: nn.Module, optimiser: Optimizer, batch: Batch) -> Tensor:
+        loss = plain_step(network, optimiser, batch)
+        average.update_parameters(network)
+        return loss
+
+    losses = descend(
+        network,
+        batches_of_an_epoch,
+        averaging_step,
+        epochs=epochs,
+        learning_rate=recipe.learning_rate,
+        weight_decay=recipe.weight_decay / recipe.learning_rate / max(steps, FEWEST_STEPS_AN_EPOCH),
+        label=label,
+    )
+    return model.recorded(losses)
 
 
-def fit_corrections(model: Forecaster, held_out: Panel, period: int) -> None:
+def step_for(model: Forecaster) -> Any:
+    dtype = fast_dtype(model.device)
+    if model.device.type == "cuda":
+        return GpuStep(mean_loss, dtype, record=not model.generators.own)
+    return partial(step, loss_of=partial(ForecastNetwork.tree_loss, dtype=dtype))
+
+
+def fit_corrections(model: Forecaster, held_out: Panel) -> None:
     """Learn on the held-out texts how far to trust the counts. The network stays as it is."""
-    network, targets, recent = model.network, held_out.texts.targets, recent_words(held_out.texts)
-    with torch.no_grad():
+    network, past = model.network, model.past
+    targets, recent = held_out.texts.targets, recent_words(held_out.texts)
+    with seeded(model.settings.seed, model.device), predicting(model.device):
         table, bias = network.embeddings().detach(), network.bias.detach()
-        states: Tensor = table.new_empty(len(targets), table.shape[1])
-        for tree, conditions in _held_out_batches(model, held_out, period):
-            states[tree.position] = network.states(tree, conditions, table, torch.float32)[
-                tree.node
-            ]
+        states = table.new_empty(len(targets), table.shape[1])
+        for places, batch in model.next_period_batches(past, held_out):
+            tree, at_nodes = network.tree_states(batch, table, torch.float32)
+            states[places[tree.position]] = at_nodes[tree.node]
     stream = held_out.by_prediction(held_out.stream)
-    counts = {s: model.counts(model.past, s, period) for s in np.unique(stream).tolist()}
+    counts = {s: model.counts(past, s, past.last + 1) for s in np.unique(stream).tolist()}
     size = int(np.clip(len(targets) / FEWEST_CORRECTION_BATCHES, 16, CORRECTION_BATCH))
     rng = np.random.default_rng(model.settings.seed)
 
-    def epoch_of_gradients() -> Steps:
-        shuffled = {s: rng.permutation(np.flatnonzero(stream == s)) for s in counts}
-        batches = [
-            (s, rows) for s, own in shuffled.items()
-            for rows in np.array_split(own, math.ceil(len(own) / size))
-        ]  # fmt: skip
-        for s, rows in (batches[i] for i in rng.permutation(len(batches))):
-            output = model.corrections.output_layer(table, bias, counts[s])
-            loss = output.loss(states[rows], recent[rows], targets[rows])
-            (loss * len(rows) / size).backward()
-            yield loss, len(rows) / len(targets)
+    def batches_of_an_epoch() -> Batches:
+        batches = []
+        for number in counts:  # a batch holds one stream's predictions
+            own = rng.permutation(np.flatnonzero(stream == number))
+            batches += np.array_split(own, math.ceil(len(own) / size))
+        for place in rng.permutation(len(batches)):
+            yield batches[place], len(batches[place]) / len(targets)
 
-    epochs = min(
-        math.ceil(CORRECTION_STEPS * CORRECTION_BATCH / len(targets)), MOST_CORRECTION_EPOCHS
+    def loss_of(corrections: Any, rows: Any) -> Tensor:
+        output = corrections.output_layer(table, bias, counts[stream[rows[0]]])
+        return output.loss(states[rows], recent[rows], targets[rows]) * len(rows) / size
+
+    enough_epochs = math.ceil(CORRECTION_STEPS * CORRECTION_BATCH / len(targets))
+    losses = descend(
+        model.corrections,
+        batches_of_an_epoch,
+        partial(step, loss_of=loss_of),
+        epochs=min(enough_epochs, MOST_CORRECTION_EPOCHS),
+        learning_rate=CORRECTION_RATE,
+        schedule=lambda done: 1 - done,
+        label="forecaster: corrections",
     )
-    optimiser = Adam(model.corrections, CORRECTION_RATE)
-    label = "forecaster: corrections"
-    list(
-        descend(
-            model.corrections, optimiser, epoch_of_gradients, epochs, label, lambda done: 1 - done
-        )
-    )
+    list(seeded_epochs(losses, model.settings.seed, model.device))

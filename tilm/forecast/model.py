@@ -1,7 +1,7 @@
 """The forecaster: one model for several streams, which looks ahead by writing its own past."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,24 +10,29 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tilm.errors import TilmError
+from tilm.fast.kernels import lstm_reader, read_off
+from tilm.fast.prefix_tree import scoring_batches
+from tilm.fast.sampler import NextLogits
 from tilm.forecast.corrections import Corrections, OutputLayer
 from tilm.forecast.counts import RECENT_WORDS, Counts, recent_words
 from tilm.forecast.network import WORD_SCALE, ForecastNetwork
 from tilm.forecast.panel import Panel
 from tilm.forecast.past import Past
 from tilm.forecast.recipe import Recipe
-from tilm.history import HistoryExtractor, TopicTrack, warn_if_carried_forward
-from tilm.models.base import Settings, Streams
-from tilm.models.conditioning import GeneratorFactory
-from tilm.models.generators import InfluenceGenerator
-from tilm.models.kernels import lstm_reader, read_off
-from tilm.models.language import SCORING_MIN_COUNT, TrainedModel
-from tilm.models.prefix_tree import scoring_trees
-from tilm.models.sampling import NextLogits, Request
-from tilm.models.storage import arrays_of, restore
-from tilm.streams import Stream
-from tilm.text import MARKER, UNKNOWN, Encoded, Vocabulary, detokenize, tokenize
+from tilm.models.base import Observed, Request
+from tilm.models.contract import Generators
+from tilm.models.language import TrainedModel
+from tilm.models.migrations import Arrays, Saved
+from tilm.models.settings import Settings
+from tilm.paper.history import HistoryExtractor, TopicTrack, warn_if_carried_forward
+from tilm.paper.metrics import Originals
+from tilm.paper.perplexity import SCORING_MIN_COUNT
+from tilm.paper.streams import Stream
+from tilm.paper.text import MARKER, UNKNOWN, Encoded, Vocabulary, tokenize
+from tilm.paper.train import Batch
+from tilm.support.devices import predicting
+from tilm.support.errors import TilmError
+from tilm.support.storage import arrays_of, restore
 
 FARTHEST = 10  # periods rolled forward; beyond them the forecast stands still
 MOST_IMAGINED = 1000  # texts of one stream in one period
@@ -37,51 +42,65 @@ REMEMBERED = 64
 
 
 class Forecaster(TrainedModel):
-    """Goes beyond the paper. `stream=` on `sample` and `perplexity` picks one of `streams`."""
+    """Goes beyond the paper. `stream=` on `sample` picks one of `streams`."""
 
     def __init__(
         self,
         streams: Sequence[Stream],
         settings: Settings,
-        recipe: Recipe,
-        extractor: HistoryExtractor,
-        influence_generator: GeneratorFactory,
+        generators: Generators,
         device: torch.device,
+        extractor: HistoryExtractor,
+        recipe: Recipe,
     ) -> None:
-        custom = influence_generator is not InfluenceGenerator
-        super().__init__(streams[0], settings, device, custom)
+        super().__init__(streams[0], settings, generators, device)
         self.streams, self.recipe = list(streams), recipe
         self.past = Past(Panel.of(streams, self.vocabulary), extractor)
         sizes = len(streams), len(extractor.centre), settings.influence_size
-        self.network = ForecastNetwork(self.vocabulary.words, *sizes, influence_generator, recipe)
+        self.network: Any = ForecastNetwork(self.vocabulary.words, *sizes, generators, recipe)
         self.corrections = Corrections(recipe)
-        self.modules = nn.ModuleDict({"network": self.network, "corrections": self.corrections})
         self.modules.to(device).eval()
         self.number = 0  # the stream that this object writes; `for_stream` gives the others
         self._memory: dict[tuple, Any] = {}
 
     @property
+    def modules(self) -> nn.Module:
+        return nn.ModuleDict({"network": self.network, "corrections": self.corrections})
+
+    @property
     def training_streams(self) -> list[Stream]:
         return self.streams
 
-    @cached_property
-    def _scoring(self) -> Vocabulary:
+    @property
+    def followed(self) -> list[str]:
+        return [stream.name for stream in self.streams]
+
+    def _scoring_vocabulary(self) -> Vocabulary:
         return Vocabulary.of(map(tokenize, self.stream.texts), SCORING_MIN_COUNT)
 
     def for_stream(self, name: str | None) -> "Forecaster":
-        names = [stream.name for stream in self.streams]
-        if name not in (None, *names):
-            raise TilmError(f"stream is {name!r}; choose one of {', '.join(names)}.")
-        if name in (None, self.stream.name):
+        if name not in (None, *self.followed):
+            raise TilmError(f"stream is {name!r}; choose one of {', '.join(self.followed)}.")
+        if name is None or name == self.stream.name:
             return self
-        return self.writing(self.streams[names.index(name)])
+        return self.writing(self.streams[self.followed.index(name)])
+
+    def _scorer_of(self, texts: Stream) -> "Forecaster":
+        if texts.name in self.followed:
+            return self.for_stream(texts.name)
+        if len(self.streams) > 1:
+            raise TilmError(
+                f"The texts are named {texts.name!r}, and this model writes "
+                f"{', '.join(self.followed)}; say with stream= which of them they belong to."
+            )
+        return self
 
     def writing(self, target: Stream) -> "Forecaster":
         """The same model, writing one of its streams and scored on the vocabulary of `target`."""
         view = copy.copy(self)
-        view.stream, view.number = target, [s.name for s in self.streams].index(target.name)
-        for own in ("_scoring", "_folding"):
-            vars(view).pop(own, None)
+        view.stream, view.number = target, self.followed.index(target.name)
+        view.unknown_reserve = self.unknown_reserve
+        vars(view).pop("scoring", None)
         return view
 
     def forget(self) -> None:
@@ -95,22 +114,40 @@ class Forecaster(TrainedModel):
             del self._memory[next(iter(self._memory))]
         return value
 
-    def conditions(self, past: Past, stream: int, periods: np.ndarray) -> tuple[Tensor, ...]:
-        """The network's inputs. The clock goes from -1 to 1 as the training texts go by."""
-        known = np.sort(self.past.panel.period)
-        clock = (known.searchsorted(periods) + known.searchsorted(periods, "right")) / len(
-            known
-        ) - 1
-        inputs = (
-            np.full(len(periods), stream),
-            past.history(stream, periods).astype("f4"),
-            clock.astype("f4"),
-        )
-        return tuple(torch.from_numpy(x).to(self.device) for x in inputs)
+    @cached_property
+    def _training_periods(self) -> np.ndarray:
+        return np.sort(self.past.panel.period)
 
-    def past_before(self, period: int, observed: list[Stream]) -> Past:
+    def clock(self, periods: np.ndarray) -> np.ndarray:
+        """It goes from -1 to 1 as the training texts go by."""
+        known = self._training_periods
+        before, up_to = known.searchsorted(periods), known.searchsorted(periods, "right")
+        return (before + up_to) / len(known) - 1
+
+    def contexts(self, past: Past, stream: int, periods: np.ndarray) -> np.ndarray:
+        """What the network is told of a stream in each of these periods."""
+        number = np.full(len(periods), stream)
+        return np.column_stack([number, self.clock(periods), past.history(stream, periods)])
+
+    def contexts_of(
+        self, past: Past, streams: np.ndarray, periods: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For texts of these streams and periods: the different contexts, and each text's."""
+        pairs, rows = np.unique(np.column_stack([streams, periods]), axis=0, return_inverse=True)
+        by_stream = [
+            self.contexts(past, stream, pairs[pairs[:, 0] == stream, 1])
+            for stream in np.unique(streams).tolist()
+        ]
+        return np.vstack(by_stream), rows
+
+    def next_period_batches(self, past: Past, panel: Panel) -> Iterator[tuple[np.ndarray, Batch]]:
+        """The texts, as if they all came just after `past`, with their predictions' places."""
+        periods = np.full_like(panel.period, past.last + 1)
+        return scoring_batches(panel.texts, *self.contexts_of(past, panel.stream, periods))
+
+    def past_before(self, period: int, observed: Observed = ()) -> Past:
         """The training texts, those observed since, and imagined ones for any periods between."""
-        past = self.past.extended(observed, self.vocabulary, period) if observed else self.past
+        past = self.past.extended(observed, self.vocabulary, period) if any(observed) else self.past
         for _ in range(min(period - past.last - 1, FARTHEST)):
             past = self._remembered(("imagined", past.key), partial(self._rolled_forward, past))
         warn_if_carried_forward(past.extractor.tracks[self.number], period, self.stream.calendar)
@@ -118,26 +155,28 @@ class Forecaster(TrainedModel):
 
     def _rolled_forward(self, past: Past) -> Past:
         """Write one more period of each live stream, as large as its last, and take it as real."""
-        rng, imagined = np.random.default_rng([self.settings.seed, past.last % 2**32]), []
-        for number, stream in enumerate(self.streams):
+        rng = np.random.default_rng([self.settings.seed, past.last % 2**32])
+        imagined = []
+        for number, name in enumerate(self.followed):
             own = past.panel.period[past.panel.stream == number]
             n = min(int((own == own.max()).sum()), MOST_IMAGINED)
-            if own.max() > past.last - self.settings.window:
-                imagined.append(self.for_stream(stream.name).imagine(past, n, rng))
+            is_live = own.max() > past.last - self.settings.window
+            imagined.append(self.for_stream(name).imagine(past, n, rng) if is_live else None)
         return past.extended(imagined, self.vocabulary, past.last + 2)
 
-    @torch.inference_mode()
     def imagine(self, past: Past, n: int, rng: np.random.Generator) -> Stream:
         """The period after `past` as the model expects it: unlike samples, with unknown words."""
-        request = Request(past.last + 1, n, rng, temperature=1, top_p=1, prefix=[], observed=[])
-        words = [NEW_WORD if i == UNKNOWN else word for i, word in enumerate(self.vocabulary.words)]
-        texts = self._write(
-            request, lambda n: (self._reader_after(past, request), np.zeros(n, int)), banned=[]
-        )
-        periods, unit = self.stream.calendar.labels([request.period] * n), self.stream.calendar.unit
-        return Stream(
-            periods, [" ".join(words[w] for w in text) for text in texts], unit, self.stream.name
-        )
+        request = Request(past.last + 1, n, rng)
+        words = list(self.vocabulary.words)
+        words[UNKNOWN] = NEW_WORD
+
+        def reader_for(n: int) -> tuple[NextLogits, np.ndarray]:
+            return self._reader_after(past, request), np.zeros(n, np.int64)
+
+        written = self._write(request, reader_for, banned=[])
+        texts = [" ".join(words[word] for word in text) for text in written]
+        calendar = self.stream.calendar
+        return Stream(calendar.labels([request.period] * n), texts, calendar.unit, self.stream.name)
 
     def counts(self, past: Past, stream: int, period: int) -> Counts:
         def count() -> Counts:
@@ -152,28 +191,31 @@ class Forecaster(TrainedModel):
     def tracks(self) -> Sequence[TopicTrack]:
         return [self.past.extractor.tracks[self.number]]
 
-    def _tracks_before(self, period: int, observed: list[Stream]) -> Sequence[TopicTrack]:
+    def _tracks_before(self, period: int, observed: Observed) -> Sequence[TopicTrack]:
         return [self.past_before(period, observed).extractor.tracks[self.number]]
 
-    def _situation(
-        self, past: Past, period: int, edited: np.ndarray | None = None
-    ) -> tuple[Tensor, OutputLayer]:
-        """What the network is told of this stream and period, and the corrected output layer."""
-        network = self.network
-        stream, history, clock = self.conditions(past, self.number, np.array([period]))
+    def output_layer(self, past: Past, period: int) -> OutputLayer:
+        """The network's last layer, as corrected for this stream and period."""
+        counts = self.counts(past, self.number, period)
+        return self.corrections.output_layer(self.network.embeddings(), self.network.bias, counts)
+
+    def _context(self, past: Past, period: int, edited: np.ndarray | None = None) -> Tensor:
+        context = self.contexts(past, self.number, np.array([period]))
         if edited is not None:
-            history = history.new_tensor(past.extractor.scale(edited))
-        condition = network.conditions(stream, history, clock)
-        return condition, self.corrections.output_layer(
-            network.embeddings(), network.bias, self.counts(past, self.number, period)
-        )
+            real = past.extractor.tracks[self.number].history([period], self.settings.window)
+            context[:, 2:] = past.extractor.what_if(real, edited)
+        return torch.tensor(context, dtype=torch.float32, device=self.device)
 
     def _reader(self, request: Request, n: int) -> tuple[NextLogits, np.ndarray]:
         past = self.past_before(request.period, request.observed)
         return self._reader_after(past, request), np.zeros(n, np.int64)
 
     def _reader_after(self, past: Past, request: Request) -> NextLogits:
-        condition, output = self._situation(past, request.period, request.topic_history)
+        context = self._context(past, request.period, request.topic_history)
+        condition, output = (
+            self.network.conditions(context),
+            self.output_layer(past, request.period),
+        )
         read = lstm_reader(self.network.lstm, condition, torch.float32)
         recent = np.full((1, RECENT_WORDS), MARKER)
 
@@ -187,66 +229,57 @@ class Forecaster(TrainedModel):
 
     def _sample(self, request: Request) -> list[str]:
         """A sample that copies a training text is drawn again, a few times at most."""
-        known = self._remembered(("texts",), lambda: set(map(detokenize, self.tokenized)))
-        texts = super()._sample(request)
+        training = (text for stream in self.streams for text in stream.texts)
+        originals = self._remembered(("originals",), partial(Originals, training))
+        texts = np.array(super()._sample(request), object)
         for _ in range(REDRAWS):
-            if copies := [row for row, text in enumerate(texts) if text in known]:
-                for row, text in zip(
-                    copies, super()._sample(replace(request, n=len(copies))), strict=True
-                ):
-                    texts[row] = text
-        return texts
+            copied = originals.copied(texts)
+            if not copied.any():
+                break
+            texts[copied] = super()._sample(replace(request, n=int(copied.sum())))
+        return texts.tolist()
 
-    def _probabilities(
-        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], to_class: np.ndarray
-    ) -> np.ndarray:
-        panel, found = Panel(texts, periods * 0, periods), []
-        weights = torch.from_numpy(to_class).to(self.device)
-        for period in np.unique(periods).tolist():  # a stream's texts are in this order too
-            condition, output = self._situation(self.past_before(period, observed), period)
-            part = panel.where(periods == period)
-            recent = recent_words(part.texts)
-            found.append(np.empty((2, len(recent))))
-            for tree in scoring_trees(part.texts, part.stream, self.device):
-                states = self.network.states(tree, condition, output.table, torch.float32)
-                before = recent[tree.position[tree.first_prediction[:-1]]]
-                distributions = partial(output.at_nodes, states, before)
-                found[-1][:, tree.position] = read_off(tree, distributions, weights)
+    def _probabilities(self, texts: Encoded, periods: np.ndarray, observed: Observed) -> np.ndarray:
+        panel = Panel(texts, np.full_like(periods, self.number), periods)
+        found = [
+            self._probabilities_in(period, panel.where(periods == period), observed)
+            for period in np.unique(periods).tolist()  # a stream's texts are in this order too
+        ]
         return np.hstack(found)
 
-    @torch.inference_mode()
-    def influence_vector(self, period: Any, *, history: Streams | None = None) -> np.ndarray:
-        number = self.stream.calendar.number(period)
-        past = self.past_before(number, self._observed(history))
-        return (
-            self.network.gamma(self.conditions(past, self.number, np.array([number]))[1])[0]
-            .cpu()
-            .numpy()
-        )
+    def _probabilities_in(self, period: int, panel: Panel, observed: Observed) -> np.ndarray:
+        past = self.past_before(period, observed)
+        output, recent = self.output_layer(past, period), recent_words(panel.texts)
+        in_class = torch.from_numpy(self.scoring.in_class).to(self.device)
+        contexts, rows = self.contexts_of(past, panel.stream, panel.period)
+        found = np.empty((2, len(recent)))
+        for places, batch in scoring_batches(panel.texts, contexts, rows):
+            tree, states = self.network.tree_states(batch, output.table, torch.float32)
+            before_node = recent[places[tree.position[tree.first_prediction[:-1]]]]
+            distributions = partial(output.at_nodes, states, before_node)
+            found[:, places] = read_off(tree, distributions, in_class).cpu().numpy()
+        return found
 
-    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        history, arrays = self.past.extractor.state()
-        description = {
-            "streams": [stream.to_json() for stream in self.streams],
-            "recipe": asdict(self.recipe),
-            "history": history,
-        }
-        return self._record() | description, arrays | arrays_of(self.modules)
+    def _gamma(self, period: int, observed: Observed) -> np.ndarray:
+        history = self._context(self.past_before(period, observed), period)[:, 2:]
+        with predicting(self.device):
+            return self.network.gamma(history)[0].cpu().numpy()
+
+    def _state(self) -> tuple[Saved, Arrays]:
+        saved, _ = super()._state()
+        saved["history"], arrays = self.past.extractor.state()
+        saved["streams"] = [stream.to_json() for stream in self.streams]
+        saved["recipe"] = asdict(self.recipe)
+        return saved, arrays | arrays_of(self.modules)
 
     @classmethod
     def from_state(
-        cls,
-        stream: Stream,
-        settings: Settings,
-        saved: dict[str, Any],
-        arrays: dict[str, np.ndarray],
-        influence_generator: GeneratorFactory,
-        device: torch.device,
+        cls, saved: Saved, arrays: Arrays, generators: Generators, device: torch.device
     ) -> "Forecaster":
-        streams = list(map(Stream.from_json, saved["streams"]))
+        streams = [Stream.from_json(stream) for stream in saved["streams"]]
+        settings, recipe = Settings(**saved["settings"]), Recipe(**saved["recipe"])
         extractor = HistoryExtractor.from_state(saved["history"], arrays)
-        model = cls(
-            streams, settings, Recipe(**saved["recipe"]), extractor, influence_generator, device
-        )
+        model = cls(streams, settings, generators, device, extractor, recipe)
+        model._restore(saved, arrays)
         restore(model.modules, arrays)
-        return model.writing(stream)
+        return model.writing(Stream.from_json(saved["stream"]))

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from tilm.fast.kernels import SoftmaxLoss, dropout, tree_lstm
+from tilm.fast.prefix_tree import PrefixTree, tree_of
 from tilm.forecast.recipe import Recipe
-from tilm.models.conditioning import GeneratorFactory, checked_generator
-from tilm.models.kernels import SoftmaxLoss, TreeLSTM, dropout
-from tilm.models.prefix_tree import PrefixTree
+from tilm.models.contract import Generators
+from tilm.paper.train import Batch
 
 STREAM_SIZE = 16
 HISTORY_DROPOUT = 0.5  # a history that keeps changing makes a poor name tag
@@ -26,6 +27,8 @@ def affixes(words: Sequence[str]) -> Tensor:
 
 
 class ForecastNetwork(nn.Module):
+    """A text's context is its stream's number, its clock, and then its topic history."""
+
     affixes: Tensor
 
     def __init__(
@@ -34,7 +37,7 @@ class ForecastNetwork(nn.Module):
         streams: int,
         history_size: int,
         influence_size: int,
-        influence_generator: GeneratorFactory,
+        generators: Generators,
         recipe: Recipe,
     ) -> None:
         super().__init__()
@@ -43,10 +46,9 @@ class ForecastNetwork(nn.Module):
         self.word_vectors = nn.Parameter(0.05 * torch.randn(len(words), size))
         self.affix_vectors = nn.Parameter(0.05 * torch.randn(int(self.affixes.max()) + 1, size))
         self.stream_vectors = nn.Parameter(0.3 * torch.randn(streams, STREAM_SIZE))
-        self.influence_generator = checked_generator(
-            influence_generator, history_size, influence_size
-        )
-        self.lstm = nn.LSTMCell(size + STREAM_SIZE + influence_size + 1, recipe.hidden_size)
+        self.influence_generator = generators.influence(history_size, influence_size)
+        inputs = size + STREAM_SIZE + influence_size + 1
+        self.lstm = nn.LSTM(inputs, recipe.hidden_size, batch_first=True)
         self.projection = nn.Linear(recipe.hidden_size, size, bias=False)
         self.bias = nn.Parameter(torch.zeros(len(words)))
 
@@ -61,25 +63,33 @@ class ForecastNetwork(nn.Module):
         history = dropout(history, HISTORY_DROPOUT * self.training)
         return self.influence_generator(history) * (GAMMA_SCALE * self.recipe.topic_history)
 
-    def conditions(self, stream: Tensor, history: Tensor, clock: Tensor) -> Tensor:
+    def conditions(self, context: Tensor) -> Tensor:
         """What is read beside every word: the stream's own vector, the paper's γ, and a clock."""
-        clock = clock[:, None] * self.recipe.clock
-        return torch.cat(
-            [self.stream_vectors.index_select(0, stream), self.gamma(history), clock], 1
-        )
+        stream, clock, history = context[:, 0].long(), context[:, 1:2], context[:, 2:]
+        stream_vector = nn.functional.embedding(stream, self.stream_vectors)
+        return torch.cat([stream_vector, self.gamma(history), clock * self.recipe.clock], 1)
 
-    def states(
-        self, tree: PrefixTree, conditions: Tensor, table: Tensor, dtype: torch.dtype
-    ) -> Tensor:
-        """After each prefix, a vector to compare with every word's: (nodes, embedding size)."""
-        rate, lstm = self.recipe.dropout * self.training, self.lstm
-        words = dropout(table.index_select(0, tree.word), rate) * WORD_SCALE
-        x = torch.cat([words, conditions.index_select(0, tree.condition)], 1).to(dtype)
-        h = TreeLSTM.apply(x, lstm.weight_ih, lstm.weight_hh, lstm.bias_ih + lstm.bias_hh, tree)
-        return dropout(h, rate) @ self.projection.weight.T.to(dtype)
+    def forward(self, words: Tensor, context: Tensor) -> Tensor:  # (texts, steps), (texts, ...)
+        table, rate = self.embeddings(), self.recipe.dropout * self.training
+        vectors = dropout(nn.functional.embedding(words, table), rate) * WORD_SCALE
+        conditions = self.conditions(context)[:, None].expand(-1, words.shape[1], -1)
+        h, _ = self.lstm(torch.cat([vectors, conditions], 2))
+        state = self.projection(dropout(h, rate))
+        return nn.functional.linear(state, table, self.bias)  # (texts, steps, vocabulary)
 
-    def loss(self, tree: PrefixTree, conditions: Tensor, dtype: torch.dtype) -> Tensor:
+    def tree_states(
+        self, batch: Batch, table: Tensor, dtype: torch.dtype
+    ) -> tuple[PrefixTree, Tensor]:
+        """`forward` up to `state`, on the batch's prefix tree: (nodes, embedding size)."""
+        tree, contexts = tree_of(batch, table.device)
+        rate = self.recipe.dropout * self.training
+        vectors = dropout(table.index_select(0, tree.word), rate) * WORD_SCALE
+        conditions = self.conditions(contexts).index_select(0, tree.condition)
+        h = tree_lstm(self.lstm, torch.cat([vectors, conditions], 1).to(dtype), tree)
+        return tree, dropout(h, rate) @ self.projection.weight.T.to(dtype)
+
+    def tree_loss(self, batch: Batch, dtype: torch.dtype) -> Tensor:
+        """`paper.train.mean_loss`, sooner."""
         table = self.embeddings()
-        return SoftmaxLoss.apply(
-            self.states(tree, conditions, table, dtype), table, self.bias, tree
-        )
+        tree, states = self.tree_states(batch, table, dtype)
+        return SoftmaxLoss.apply(states, table, self.bias, tree)

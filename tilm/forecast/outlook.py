@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tilm.errors import TilmError
 from tilm.forecast.model import Forecaster
-from tilm.streams import Stream, check_stream
-from tilm.text import tokenize
-from tilm.topics import TopicGenerator
+from tilm.paper.streams import Streams, check_streams, match_by_name
+from tilm.paper.text import tokenize
+from tilm.paper.topics import TopicGenerator
+from tilm.support.errors import TilmError, check_seed
 
 TEXTS_IMAGINED, WORDS_FOLLOWED, PERIODS_AVERAGED = 4000, 300, 3
 
@@ -20,17 +20,20 @@ TEXTS_IMAGINED, WORDS_FOLLOWED, PERIODS_AVERAGED = 4000, 300, 3
 class Outlook:
     """Shares in the `last` period, the `recent` three and the next, `expected`; risers first."""
 
+    stream: str
     period: object
     words: pd.DataFrame
     topics: pd.DataFrame
     generator: TopicGenerator
 
-    def backtest(self, actual: Stream) -> pd.DataFrame:
+    def backtest(self, actual: Streams) -> pd.DataFrame:
         """The error of the forecast, as a multiple of the error of "same as last period".
 
         One period is a noisy sample, so any average tends to beat it: hence the second rival.
         """
-        texts = check_stream("actual", actual).between(self.period, self.period).texts
+        (own,) = match_by_name("actual", check_streams("actual", actual), [self.stream])
+        assert own  # or the others were refused
+        texts = own.between(self.period, self.period).texts
         real = {
             "words": _word_shares(texts, self.words.index),
             "topics": _topic_shares(texts, self.generator),
@@ -59,7 +62,9 @@ def outlook(model: Forecaster, stream: str | None = None, seed: int = 0) -> Outl
         for n in (1, PERIODS_AVERAGED)
     )
     texts = {"last": last.texts, "recent": recent.texts}
-    texts["expected"] = model.imagine(model.past, TEXTS_IMAGINED, np.random.default_rng(seed)).texts
+    texts["expected"] = model.imagine(
+        model.past, TEXTS_IMAGINED, np.random.default_rng(check_seed(seed))
+    ).texts
     content = set(generator.words)
     used = Counter(word for text in recent.texts for word in tokenize(text) if word in content)
     words = [word for word, _ in used.most_common(WORDS_FOLLOWED)]
@@ -71,7 +76,7 @@ def outlook(model: Forecaster, stream: str | None = None, seed: int = 0) -> Outl
         t.assign(change=t["expected"] - t["last"]).sort_values("change", ascending=False)
         for t in tables
     )
-    return Outlook(own.calendar.label(period), by_word, by_topic, generator)
+    return Outlook(own.name, own.calendar.label(period), by_word, by_topic, generator)
 
 
 def _word_shares(texts: Sequence[str], words: Sequence[str]) -> pd.Series:

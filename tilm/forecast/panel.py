@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tilm.streams import Stream
-from tilm.text import Encoded, Vocabulary, tokenize
+from tilm.paper.streams import Stream
+from tilm.paper.text import Encoded, Vocabulary, tokenize
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from tilm.forecast.panel import Panel
-from tilm.history import HistoryExtractor, TopicTrack
-from tilm.models.base import Settings
-from tilm.stop_words import StopWords
-from tilm.streams import Stream
-from tilm.text import Vocabulary
-from tilm.topics import fit_topics
+from tilm.models.base import Observed
+from tilm.models.settings import Settings
+from tilm.paper.history import HistoryExtractor, TopicTrack
+from tilm.paper.stop_words import StopWords
+from tilm.paper.streams import Stream
+from tilm.paper.text import Vocabulary
+from tilm.paper.topics import fit_topics
 
 
 def fit_pooled_history(
@@ -51,13 +52,11 @@ class Past:
         extractor = self.extractor
         return extractor.scale(extractor.tracks[stream].history(periods, extractor.window))
 
-    def extended(self, streams: Sequence[Stream], vocabulary: Vocabulary, before: int) -> "Past":
-        """Add what `streams` hold after the known periods and before `before`."""
-        by_name = {stream.name: stream for stream in streams}
+    def extended(self, observed: Observed, vocabulary: Vocabulary, before: int) -> "Past":
+        """Add what was observed of each stream after its known periods and before `before`."""
         new = [
-            by_name[track.name].cut(track.last + 1, before - 1) if track.name in by_name else None
-            for track in self.extractor.tracks
+            stream and stream.cut(track.last + 1, before - 1)
+            for stream, track in zip(observed, self.extractor.tracks, strict=True)
         ]
-        return Past(
-            self.panel + Panel.of(new, vocabulary), self.extractor.extended(streams, before)
-        )
+        panel = self.panel + Panel.of(new, vocabulary)
+        return Past(panel, self.extractor.extended(observed, before))

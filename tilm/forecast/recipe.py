@@ -1,9 +1,9 @@
 """The forecaster's parts, each of which can be switched off to measure it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from tilm.errors import check_number, check_whole
+from tilm.support.errors import check_number, check_switch, check_whole
 
 
 @dataclass(frozen=True)
@@ -14,9 +14,7 @@ class Recipe:
     embedding_size: int = 128
     hidden_size: int = 256
     dropout: float = 0.3
-    weight_decay: float = (
-        0.38  # for each epoch, so that a small stream is held as firmly as a large
-    )
+    weight_decay: float = 0.38  # an epoch, so that a small stream is held as firmly as a large
     learning_rate: float = 0.006
     batch_words: int = 1000
     averaging: float = 1.0  # epochs that the running average of the weights looks back over
@@ -42,6 +40,9 @@ class Recipe:
             ("recency", 10),
         ):
             check_number(name, getattr(self, name), 1e-6 if name == "learning_rate" else 0, most)
+        for field in fields(self):
+            if field.type is bool:
+                check_switch(field.name, getattr(self, field.name))
 
     def static(self) -> "Recipe":
         """The static twin: the same, but blind to dates."""

@@ -21,6 +21,12 @@ class Batch:
     chosen: np.ndarray  # where the loss is taken
 
 
+def places_of(chosen: np.ndarray) -> np.ndarray:
+    """Where the true cells stand, row by row, once the network has flattened (tokens, windows)."""
+    row, column = np.nonzero(chosen)
+    return column * len(chosen) + row
+
+
 def windows(
     texts: Sequence[np.ndarray],
     periods: Sequence[int | None],

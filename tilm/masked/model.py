@@ -11,15 +11,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from tilm.errors import TilmError, check_number, check_seed, check_texts, check_whole
 from tilm.masked import batches
 from tilm.masked.batches import PERIOD_PLACE, Window
 from tilm.masked.network import MaskedNetwork
 from tilm.masked.pieces import MASK, SPECIAL_PIECES, Pieces
 from tilm.masked.presets import Preset
-from tilm.models.storage import arrays_of, restore, write_model
-from tilm.periods import Calendar
-from tilm.streams import MAX_CHARACTERS, Stream, check_stream
+from tilm.paper.periods import Calendar
+from tilm.paper.streams import MAX_CHARACTERS, Streams, check_streams, holds_streams, texts_in
+from tilm.support.errors import TilmError, check_number, check_seed, check_whole, storable
+from tilm.support.storage import arrays_of, restore, write_model
 
 GAP = re.compile(r"\[MASK\]", re.IGNORECASE)
 
@@ -57,12 +57,9 @@ class MaskedModel:
         }
         return [tokens.get(number, MASK) if tokens else None for number in numbers]
 
-    def logits(
-        self, inputs: np.ndarray, chosen: np.ndarray, dtype: torch.dtype = torch.float32
-    ) -> Tensor:
+    def logits(self, inputs: np.ndarray, chosen: np.ndarray) -> Tensor:
         """A row for each true cell of `chosen`, in the order of `inputs[chosen]`."""
-        row, column = np.nonzero(chosen)
-        return self.network(self.tensor(inputs.T), self.tensor(column * len(inputs) + row), dtype)
+        return self.network(self.tensor(inputs.T), self.tensor(batches.places_of(chosen)))
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.device, non_blocking=True)
@@ -83,7 +80,10 @@ class MaskedModel:
             )
         top_k = min(check_whole("top_k", top_k, 1, 10**6), len(self.pieces) - len(SPECIAL_PIECES))
         (token,) = self.period_tokens([None if period is None else self._known_period(period)])
-        (pieces,), size = self.pieces.encode([GAP.sub("[MASK]", text)]), self.preset.window
+        (pieces,), size = (
+            self.pieces.encode([GAP.sub("[MASK]", storable(text))]),
+            self.preset.window,
+        )
         ranked = []
         for gap in np.flatnonzero(pieces == MASK).tolist():
             start = max(0, min(gap - size // 2, len(pieces) - size))  # the gap near the middle
@@ -116,7 +116,7 @@ class MaskedModel:
         periods = self.periods
         if self.architecture == "left-to-right":
             raise TilmError("A left-to-right model meets the period before the text; use a bilstm.")
-        listed = check_texts("texts", [texts] if isinstance(texts, str) else texts)
+        listed = texts_in("texts", [texts] if isinstance(texts, str) else texts)
         cut: list[Window] = [
             (pieces[: self.preset.window], MASK) for pieces in self.pieces.encode(listed)
         ]
@@ -129,28 +129,21 @@ class MaskedModel:
 
     @torch.inference_mode()
     def evaluate(
-        self, texts: Stream | Iterable[str], mask_rate: float = 0.15, seed: int = 0
+        self, texts: Streams | Iterable[str], mask_rate: float = 0.15, seed: int = 0
     ) -> pd.Series:
         """Loss and accuracy where a held-out text shows [MASK]. A stream's periods are given.
 
         The masks depend on the pieces and the seed alone. A left-to-right model is scored at the
         same places, and sees the true pieces before each.
         """
-        rate, rng = (
-            check_number("mask_rate", mask_rate, 0.001, 1),
-            np.random.default_rng(check_seed(seed)),
-        )
-        numbers = (
-            check_stream("texts", texts, self.calendar).numbers.tolist()
-            if isinstance(texts, Stream)
-            else None
-        )
-        encoded = self.pieces.encode(
-            texts.texts if isinstance(texts, Stream) else check_texts("texts", texts)
-        )
-        cut = batches.windows(
-            encoded, self.period_tokens(numbers or [None] * len(encoded)), self.preset.window
-        )
+        rate = check_number("mask_rate", mask_rate, 0.001, 1)
+        rng = np.random.default_rng(check_seed(seed))
+        encoded = self.pieces.encode(texts_in("texts", texts))
+        numbers: list[int | None] = [None] * len(encoded)
+        if holds_streams(texts):
+            streams = check_streams("texts", texts, self.calendar)
+            numbers = [number for stream in streams for number in stream.numbers.tolist()]
+        cut = batches.windows(encoded, self.period_tokens(numbers), self.preset.window)
         scores = [np.zeros((0, 4))]
         for rows, _ in batches.equal_lengths(cut, self.preset):
             original = batches.framed([cut[row] for row in rows])
@@ -190,7 +183,7 @@ class MaskedModel:
 
     @classmethod
     def from_state(
-        cls, saved: dict[str, Any], arrays: dict[str, np.ndarray], device: torch.device
+        cls, saved: dict[str, Any], arrays: dict[str, np.ndarray], _: Any, device: torch.device
     ) -> "MaskedModel":
         pieces, preset = Pieces(saved["pieces"]), Preset(**saved["preset"])
         calendar = saved["period"] and Calendar(saved["period"])

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from tilm.fast.kernels import dropout
 from tilm.masked.presets import Preset
-from tilm.models.kernels import dropout
+from tilm.support.devices import autocast
 
 ARCHITECTURES = ("bilstm", "left-to-right", "transformer")
 HEADS = ((-1, 2.0), (1, 2.0), (-2, 0.3), (2, 0.3))  # where each looks, and how sharply
@@ -60,11 +61,17 @@ class MaskedNetwork(nn.Module):
         self.project_out = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, size))
         self.bias = nn.Parameter(torch.zeros(tokens))
 
-    def forward(self, inputs: Tensor, places: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
-        """Logits at `places`, which index `inputs` flattened. `inputs` is (tokens, windows)."""
-        with torch.autocast(inputs.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+    def states(self, inputs: Tensor, places: Tensor | None, dtype: torch.dtype) -> Tensor:
+        """A vector at each of `places`, which index `inputs` flattened; None is everywhere."""
+        with autocast(inputs.device, dtype):
             x = self.embedding(inputs).to(dtype) * self.embedding.embedding_dim**0.5
-            h = self.layers(self.project_in(x)).flatten(0, 1).index_select(0, places)
-            return nn.functional.linear(
-                self.project_out(h), self.embedding.weight, self.bias
-            )  # tied
+            h = self.layers(self.project_in(x)).flatten(0, 1)
+            return self.project_out(h if places is None else h.index_select(0, places))
+
+    def forward(
+        self, inputs: Tensor, places: Tensor | None = None, dtype: torch.dtype = torch.float32
+    ) -> Tensor:
+        """The logits, from the same table that read the pieces. `inputs` is (tokens, windows)."""
+        states = self.states(inputs, places, dtype)
+        with autocast(inputs.device, dtype):
+            return nn.functional.linear(states, self.embedding.weight, self.bias)

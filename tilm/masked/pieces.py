@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
-from tilm.errors import TilmError
-from tilm.progress import progress
+from tilm.support.errors import TilmError
+from tilm.support.progress import progress
 
 SPECIAL_PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[NL]"]
 PAD, UNK, CLS, SEP, MASK, NL = range(len(SPECIAL_PIECES))

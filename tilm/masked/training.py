@@ -1,5 +1,6 @@
 """`train_masked`, and a split that keeps held-out text really held out."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -7,44 +8,57 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
-from tilm.errors import TilmError, check_choice, check_seed, check_texts, check_whole
 from tilm.masked import batches
-from tilm.masked.batches import Batch
 from tilm.masked.model import MaskedModel
 from tilm.masked.network import ARCHITECTURES
 from tilm.masked.pieces import SPECIAL_PIECES, Pieces
 from tilm.masked.presets import PRESETS, Preset
-from tilm.models.descent import Adam, Steps, descend
-from tilm.models.devices import fast_dtype, pick_device, seeded
+from tilm.masked.steps import step_for
+from tilm.models.descent import Batches, descend
+from tilm.paper.streams import Stream, Streams, check_streams, holds_streams, texts_in
 from tilm.reading.reader import read_texts
-from tilm.streams import Stream
+from tilm.support.devices import pick_device, seeded, seeded_epochs
+from tilm.support.errors import TilmError, check_choice, check_seed, check_texts, check_whole
 
 TOKENS_READ, MOST_EPOCHS = 4_500_000, 40  # what sets the default number of epochs
 WARM_UP = 0.05
 MAX_PERIODS = 5000
-Texts: TypeAlias = Stream | Iterable[str] | str | Path | pd.DataFrame
+Texts: TypeAlias = Streams | Iterable[str] | str | Path | pd.DataFrame
 
 
 def _listed(source: Texts, text: str | None = None) -> list[str]:
     if isinstance(source, str | Path | pd.DataFrame):
         return read_texts(source, text)
-    return check_texts("texts", source.texts if isinstance(source, Stream) else source)
+    return texts_in("texts", source)
+
+
+def _pooled(source: Texts) -> Texts:
+    """Several streams become one, with all their texts and periods."""
+    if not holds_streams(source):
+        return source
+    streams = check_streams("source", source)
+    if len(streams) == 1:
+        return streams[0]
+    calendar, name = streams[0].calendar, " + ".join(stream.name for stream in streams)
+    periods = calendar.labels(np.concatenate([stream.numbers for stream in streams]))
+    return Stream(periods, texts_in("source", streams), calendar.unit, name)
 
 
 def split_texts(source: Texts, every: int = 10, text: str | None = None) -> tuple:
-    """(training, held out): every `every`-th text is held out, whole. A stream gives two streams.
+    """(training, held out): every `every`-th text is held out, whole. Streams give two streams.
 
     A line that occurs again is kept only where it first appears, so that no held-out line can
     have been trained on.
     """
-    every, seen = check_whole("every", every, 2, 10**6), set()
+    every, source = check_whole("every", every, 2, 10**6), _pooled(source)
+    seen = set()
     parts: tuple[dict[int, str], dict[int, str]] = ({}, {})
     for row, whole in enumerate(_listed(source, text)):
         lines = []
         for line in whole.splitlines():
-            if (key := " ".join(line.lower().split())) and key not in seen:
+            key = " ".join(line.lower().split())
+            if key and key not in seen:
                 seen.add(key)
                 lines.append(line)
         if lines:
@@ -81,12 +95,15 @@ def train_masked(
     architecture = check_choice("architecture", architecture, ARCHITECTURES)
     epochs = None if epochs is None else check_whole("epochs", epochs, 1, 10_000)
     picked, rng = pick_device(device), np.random.default_rng(check_seed(seed))
+    source = _pooled(source)
     texts, stream = _listed(source, text), source if isinstance(source, Stream) else None
     numbers = np.unique(stream.numbers).tolist() if stream else []
     if len(numbers) > MAX_PERIODS:
         raise TilmError(f"{stream!r} has over {MAX_PERIODS:,} periods; choose a longer period.")
     vocabulary = (
-        Pieces(check_texts("pieces", pieces)) if pieces else Pieces.train(texts, preset.pieces)
+        Pieces.train(texts, preset.pieces)
+        if pieces is None
+        else Pieces(check_texts("pieces", pieces))
     )
     encoded = vocabulary.encode(texts)
     counts = np.bincount(
@@ -99,31 +116,37 @@ def train_masked(
         model = MaskedModel(
             vocabulary, preset, architecture, stream.calendar if stream else None, numbers, picked
         )
-        model.commonest = int(counts.argmax())
-        model.network.bias.data[: len(counts)] = torch.from_numpy(
-            np.log((counts + 1) / counts.mean())
-        )
-        periods = model.period_tokens(stream.numbers.tolist() if stream else [None] * len(texts))
-        epochs = epochs or int(np.clip(round(TOKENS_READ / sum(map(len, encoded))), 1, MOST_EPOCHS))
-        model.losses = list(
-            descend(
-                model.network, Adam(model.network, preset.learning_rate, preset.weight_decay),
-                lambda: _epoch_of_gradients(model, encoded, periods, rng), epochs, architecture,
-                schedule=lambda done: min(done / WARM_UP, (1 - done) / (1 - WARM_UP)),
-            )
-        )  # fmt: skip
+    model.commonest = int(counts.argmax())
+    model.network.bias.data[: len(counts)] = torch.from_numpy(np.log((counts + 1) / counts.mean()))
+    periods = model.period_tokens(stream.numbers.tolist() if stream else [None] * len(texts))
+    usual_epochs = int(np.clip(round(TOKENS_READ / sum(map(len, encoded))), 1, MOST_EPOCHS))
+    losses = descend(
+        model.network,
+        lambda: _batches_of_an_epoch(model, encoded, periods, rng),
+        step_for(picked, preset),
+        epochs=epochs or usual_epochs,
+        learning_rate=preset.learning_rate,
+        weight_decay=preset.weight_decay,
+        schedule=lambda done: min(done / WARM_UP, (1 - done) / (1 - WARM_UP)),
+        label=architecture,
+    )
+    for loss in seeded_epochs(losses, seed, picked):
+        if not math.isfinite(loss):
+            raise TilmError("The loss diverged; lower the preset's learning_rate.")
+        model.losses.append(loss)
     return model
 
 
-def _epoch_of_gradients(
+def _batches_of_an_epoch(
     model: MaskedModel, texts: list[np.ndarray], periods: list[int | None], rng: np.random.Generator
-) -> Steps:
+) -> Batches:
+    """For each step, the small batches that it adds up."""
     preset, size = model.preset, len(model.pieces)
     cut = batches.windows(texts, periods, preset.window, rng)
     cut = [cut[row] for row in rng.permutation(len(cut))]
     groups = list(batches.equal_lengths(cut, preset))
     waiting, fullness = [], 0.0
-    for left, group in zip(range(len(groups), 0, -1), rng.permutation(len(groups)), strict=True):
+    for done, group in enumerate(rng.permutation(len(groups)), start=1):
         rows, full = groups[group]
         original = batches.framed([cut[row] for row in rows])
         if model.architecture == "left-to-right":
@@ -131,30 +154,6 @@ def _epoch_of_gradients(
         else:
             waiting.append(batches.corrupt(original, preset.mask_rate, size, rng))
         fullness += full
-        if fullness > preset.accumulate - 0.5 or left == 1:
-            share = sum(len(batch.inputs) for batch in waiting) / len(cut)
-            yield accumulate(model, waiting, fast_dtype(model.device)), share
+        if fullness > preset.accumulate - 0.5 or done == len(groups):
+            yield waiting, sum(len(batch.inputs) for batch in waiting) / len(cut)
             waiting, fullness = [], 0.0
-
-
-def accumulate(model: MaskedModel, small: Sequence[Batch], dtype: torch.dtype) -> Tensor:
-    """Add up the gradients of small batches, to exactly the gradient of one large batch.
-
-    Each is divided by the number of chosen tokens in all of them, and not by its own.
-    """
-    chosen, total = (
-        sum(int(batch.chosen.sum()) for batch in small),
-        torch.zeros((), device=model.device),
-    )
-    for batch in small:
-        if batch.chosen.any():
-            logits, truth = (
-                model.logits(batch.inputs, batch.chosen, dtype),
-                model.tensor(batch.original[batch.chosen]),
-            )
-            loss = (
-                torch.nn.functional.cross_entropy(logits.float(), truth, reduction="sum") / chosen
-            )
-            loss.backward()
-            total += loss.detach()
-    return total

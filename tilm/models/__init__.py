@@ -1,1 +1,1 @@
-"""The paper's models. Read `generators`, then `conditioning`, `training` and `sampling`."""
+"""What `train` returns: a part of `paper/`, with its vocabulary, its checks and its storage."""

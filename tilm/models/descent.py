@@ -1,72 +1,43 @@
-"""Gradient descent: the one loop that trains every network in the package."""
+"""The loop of `paper/train.py` for the extensions, which add weight decay and a changing rate."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
+from torch.optim import AdamW, Optimizer
 
-from tilm.errors import TilmError
-from tilm.progress import progress
+from tilm.support.progress import progress
 
-# For each batch whose gradient is ready: its loss, and the share of the epoch that it covers.
-Steps = Iterator[tuple[Tensor, float]]
-
-
-class Adam:
-    """torch's fused Adam, without the `Optimizer` class, which takes seconds to import.
-
-    `weight_decay` is AdamW's, and spares the biases.
-    """
-
-    def __init__(self, network: nn.Module, learning_rate: float, weight_decay: float = 0.0) -> None:
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.state: dict[Tensor, tuple[Tensor, ...]] = {
-            p: (torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
-            for p in network.parameters()
-        }
-
-    @torch.no_grad()
-    def step(self) -> None:
-        """Move every weight that has a gradient, and clear the gradients."""
-        moving = [(p, p.grad, *state) for p, state in self.state.items() if p.grad is not None]
-        for matrices in (True, False):
-            if group := [row for row in moving if (row[0].dim() > 1) == matrices]:
-                weights, gradients, means, squares, steps = map(list, zip(*group, strict=True))
-                adam(
-                    weights, gradients, means, squares, [], steps, lr=self.learning_rate,
-                    weight_decay=self.weight_decay * matrices, decoupled_weight_decay=True,
-                    beta1=0.9, beta2=0.999, eps=1e-8, fused=True, amsgrad=False, maximize=False,
-                )  # fmt: skip
-        for weight in self.state:
-            weight.grad = None
+Batches = Iterable[tuple[Any, float]]  # each with the share of the epoch that it covers
 
 
 def descend(
     network: nn.Module,
-    optimiser: Adam,
-    epoch_of_gradients: Callable[[], Steps],
+    batches_of_an_epoch: Callable[[], Batches],
+    step: Callable[[Any, Optimizer, Any], Tensor],
+    *,
     epochs: int,
-    label: str,
+    learning_rate: float,
+    weight_decay: float = 0.0,
     schedule: Callable[[float], float] = lambda done: 1.0,
+    label: str,
 ) -> Iterator[float]:
     """Yield each epoch's mean loss. `schedule` maps the share done to a factor on the rate."""
-    full_rate, done = optimiser.learning_rate, 0.0
+    weights = list(network.parameters())
+    rate = torch.tensor(learning_rate, device=weights[0].device)  # a recorded step can read this
+    matrices = {"params": [w for w in weights if w.dim() > 1], "weight_decay": weight_decay}
+    biases = {"params": [w for w in weights if w.dim() <= 1], "weight_decay": 0.0}
+    optimiser = AdamW([matrices, biases], rate, fused=True)
+    done = 0.0
     with progress(label, epochs) as bar:
-        for epoch in range(1, epochs + 1):
+        for _ in range(epochs):
             network.train()
-            total: Tensor | float = 0.0
-            for loss, share in epoch_of_gradients():
-                optimiser.learning_rate = full_rate * schedule((done + share / 2) / epochs)
-                optimiser.step()
-                total += loss.detach() * share  # read once an epoch, so that a GPU never waits
-                bar.update(min(share, epochs - bar.n))
+            epoch_loss = torch.zeros_like(rate)
+            for batch, share in batches_of_an_epoch():
+                rate.fill_(learning_rate * schedule((done + share / 2) / epochs))
+                epoch_loss += step(network, optimiser, batch) * share
                 done += share
+                bar.update(share)
             network.eval()
-            if not math.isfinite(total):
-                raise TilmError(
-                    f"The loss diverged in epoch {epoch}; try another seed, "
-                    "and check any influence_generator of your own."
-                )
-            yield float(total)
+            yield epoch_loss.item()

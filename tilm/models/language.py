@@ -1,22 +1,26 @@
 """What the models with a vocabulary share: writing word by word, and scoring real texts."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from tilm.errors import TilmError
-from tilm.models.base import Model, Settings
-from tilm.models.sampling import NextLogits, Request, write_texts
-from tilm.streams import Stream
-from tilm.text import SPECIAL_WORDS, UNKNOWN, Encoded, Vocabulary, detokenize, tokenize
+from tilm.fast.sampler import NextLogits, write_texts
+from tilm.models.base import Model, Observed, Request
+from tilm.models.contract import Generators
+from tilm.models.migrations import Arrays, Saved
+from tilm.models.settings import Settings
+from tilm.paper.perplexity import SCORING_MIN_COUNT, Scoring, unknown_reserve
+from tilm.paper.streams import Stream
+from tilm.paper.text import SPECIAL_WORDS, UNKNOWN, Encoded, Vocabulary, detokenize, tokenize
+from tilm.support.devices import predicting, seeded_epochs
+from tilm.support.errors import TilmError
 
 MAX_VOCABULARY = 250_000
-SCORING_MIN_COUNT = 2
 LOGITS_PER_STEP = 6_000_000
 
 
@@ -45,19 +49,27 @@ class LanguageModel(Model):
         return vocabulary
 
     @cached_property
-    def _scoring(self) -> Vocabulary:
+    def unknown_reserve(self) -> float:
+        every_word = Vocabulary(self.vocabulary.counts, min_count=1)
+        periods = np.concatenate([stream.numbers for stream in self.training_streams])
+        return unknown_reserve(every_word.encode(self.tokenized), periods)
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        return Scoring(self.vocabulary, self._scoring_vocabulary(), self.unknown_reserve)
+
+    def _scoring_vocabulary(self) -> Vocabulary:
         return Vocabulary(self.vocabulary.counts, SCORING_MIN_COUNT)
 
     @cached_property
-    def _longest(self) -> int:
+    def longest(self) -> int:
         return max(map(len, self.tokenized))
 
     def _sample(self, request: Request) -> list[str]:
         texts = self._write(request, partial(self._reader, request), banned=[UNKNOWN])
         words = self.vocabulary.words
-        return [detokenize(request.prefix + [words[word] for word in text]) for text in texts]
+        return [detokenize([*request.prefix, *(words[word] for word in text)]) for text in texts]
 
-    @torch.inference_mode()
     def _write(
         self,
         request: Request,
@@ -65,41 +77,30 @@ class LanguageModel(Model):
         banned: Sequence[int],
     ) -> list[list[int]]:
         prefix = self.vocabulary.encode([request.prefix]).words.tolist()
-        at_once, texts = max(64, LOGITS_PER_STEP // len(self.vocabulary)), []
-        for done in range(0, request.n, at_once):
-            reader, rows = reader_for(min(at_once, request.n - done))
-            start = torch.as_tensor(rows, device=self.device)
-            texts += write_texts(reader, start, prefix, banned, self._longest, request)
+        drawing = (request.temperature, request.top_p, request.rng)
+        at_once = max(64, LOGITS_PER_STEP // len(self.vocabulary))
+        texts = []
+        with predicting(self.device):
+            for done in range(0, request.n, at_once):
+                reader, rows = reader_for(min(at_once, request.n - done))
+                start = torch.as_tensor(rows, device=self.device)
+                texts += write_texts(reader, start, prefix, banned, self.longest, *drawing)
         return texts
 
-    @cached_property
-    def _folding(self) -> tuple[np.ndarray, np.ndarray]:
-        """How the model's vocabulary folds into the scoring one.
-
-        First, how much of each of the model's words goes to the unknown class. Second, each
-        scored word's share of the word that stands for it: less than 1 if the model does not
-        know it, for the model's unknown word is then divided by count.
-        """
-        known, scored, counts = self.vocabulary.index, self._scoring.index, self.vocabulary.counts
-        dropped = {word: count for word, count in counts.items() if word not in known}
-        rest = max(1, sum(count for word, count in dropped.items() if word not in scored))
-        total = rest + sum(count for word, count in dropped.items() if word in scored)
-        to_class = np.array([word not in scored for word in known], np.float32)
-        to_class[UNKNOWN] = rest / total
-        return to_class, np.array([dropped.get(word, total) / total for word in scored])
-
-    @torch.inference_mode()
-    def _word_scores(self, texts: Stream, observed: list[Stream]) -> pd.DataFrame:
+    def scores_of(self, texts: Stream, observed: Observed) -> pd.DataFrame:
         tokenized = [tokenize(text) for text in texts.texts]
-        encoded, scored = self.vocabulary.encode(tokenized), self._scoring.encode(tokenized).targets
-        to_class, shares = self._folding
-        of_word, of_class = self._probabilities(encoded, texts.numbers, observed, to_class)
-        p = np.where(scored == UNKNOWN, of_class, of_word * shares[scored])
+        encoded = self.vocabulary.encode(tokenized)
+        with predicting(self.device):
+            of_word, of_class = self._probabilities(encoded, texts.numbers, observed)
+        scored = self.scoring.vocabulary
+        targets = scored.encode(tokenized).targets
+        unseen = [word not in scored.counts for text in tokenized for word in text]
         return pd.DataFrame(
             {
                 "text": np.repeat(np.arange(len(texts)), encoded.lengths + 1),
-                "unknown": scored == UNKNOWN,
-                "log_probability": np.log(p.clip(min=np.finfo(np.float32).tiny)),
+                "unknown": targets == UNKNOWN,
+                "log_probability": self.scoring.log_probabilities(targets, of_word, of_class),
+                "unseen": np.insert(np.array(unseen, bool), encoded.lengths.cumsum(), False),
             }
         )
 
@@ -108,20 +109,24 @@ class LanguageModel(Model):
         """The next-word function for `n` new texts, and the condition that each starts from."""
 
     @abstractmethod
-    def _probabilities(
-        self, texts: Encoded, periods: np.ndarray, observed: list[Stream], to_class: np.ndarray
-    ) -> np.ndarray:
-        """(2, predictions): P of each of `texts.targets`, and P of all words times `to_class`."""
+    def _probabilities(self, texts: Encoded, periods: np.ndarray, observed: Observed) -> np.ndarray:
+        """(2, predictions): P of each of `texts.targets`, and P of the unknown class there."""
+
+    def _state(self) -> tuple[Saved, Arrays]:
+        return {"unknown_reserve": self.unknown_reserve}, {}
+
+    def _restore(self, saved: Saved, arrays: Arrays) -> None:
+        self.unknown_reserve = saved["unknown_reserve"]
 
 
 class TrainedModel(LanguageModel):
     """A language model that learns by gradient descent, and keeps a record of how that went."""
 
     def __init__(
-        self, stream: Stream, settings: Settings, device: torch.device, custom_generator: bool
+        self, stream: Stream, settings: Settings, generators: Generators, device: torch.device
     ) -> None:
         super().__init__(stream, settings)
-        self.device, self.custom_generator = device, custom_generator
+        self.generators, self.device = generators, device
         self.losses: list[float] = []  # mean training loss of each epoch
         self.trial_perplexities: list[float] = []  # of the trial that chose the number of epochs
 
@@ -129,6 +134,25 @@ class TrainedModel(LanguageModel):
     def epochs(self) -> int:
         return len(self.losses)
 
-    def _record(self) -> dict[str, Any]:
-        names = "custom_generator", "losses", "trial_perplexities"
-        return {name: getattr(self, name) for name in names}
+    def recorded(self, losses: Iterator[float]) -> Iterator[int]:
+        """Run a training loop under the model's seed, and yield each finished epoch's number."""
+        for loss in seeded_epochs(losses, self.settings.seed, self.device):
+            if not math.isfinite(loss):
+                raise TilmError(
+                    f"The loss diverged in epoch {self.epochs + 1}; lower the learning_rate, "
+                    "and check any generator of your own."
+                )
+            self.losses.append(loss)
+            yield self.epochs
+
+    def _state(self) -> tuple[Saved, Arrays]:
+        saved, arrays = super()._state()
+        saved["own_classes"] = self.generators.own
+        saved["losses"] = self.losses
+        saved["trial_perplexities"] = self.trial_perplexities
+        return saved, arrays
+
+    def _restore(self, saved: Saved, arrays: Arrays) -> None:
+        super()._restore(saved, arrays)
+        self.losses = saved["losses"]
+        self.trial_perplexities = saved["trial_perplexities"]

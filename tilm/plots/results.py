@@ -9,8 +9,9 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from tilm.corpus import VENUES
-from tilm.plots.style import COLOURS, MARKERS, METRIC_NAMES, plain, whole_numbers
+from tilm.catalogue import on_own_history
+from tilm.datasets.venues import VENUES
+from tilm.plots.style import looks, metric_label, plain, whole_numbers
 
 
 def score_bars(
@@ -22,15 +23,18 @@ def score_bars(
     figure, axes = plt.subplots(
         len(protocols), len(metrics), figsize=size, sharex="col", sharey=True, squeeze=False
     )
+    colours, _ = looks(models)
     means = scores.groupby(["metric", "protocol", "model"])["value"].mean()
     for protocol, row in zip(protocols, axes, strict=True):
         for metric, ax in zip(metrics, row, strict=True):
             values = means[metric, protocol].reindex(models)
-            bars = ax.barh(models, values, color=[COLOURS[model] for model in models])
+            bars = ax.barh(
+                list(map(plain, models)), values, color=[colours[model] for model in models]
+            )
             ax.bar_label(
                 bars, fmt="{:.0%}" if metric == "copy_share" else "{:.2f}", padding=3, fontsize=9
             )
-            ax.set(title=f"{protocol}: {METRIC_NAMES[metric]}", xlim=(0, 1.22), xticks=[0, 0.5, 1])
+            ax.set(title=f"{protocol}: {metric_label(metric)}", xlim=(0, 1.22), xticks=[0, 0.5, 1])
             ax.grid(False, axis="y")
     axes[0, 0].invert_yaxis()
     return figure
@@ -40,13 +44,14 @@ def score_by_period(
     scores: pd.DataFrame, metrics: Sequence[str] = ("bleu4", "rougeL"), x: str = "period"
 ) -> Figure:
     """A line for each model, and a panel for each metric."""
+    colours, markers = looks(scores["model"].unique())
     figure, axes = plt.subplots(1, len(metrics), figsize=(9.5, 3.3), squeeze=False)
     for metric, ax in zip(metrics, axes[0], strict=True):
         sns.lineplot(
             scores[scores["metric"] == metric], x=x, y="value", hue="model", style="model",
-            palette=COLOURS, markers=MARKERS, dashes=False, errorbar=None, ax=ax,
+            palette=colours, markers=markers, dashes=False, errorbar=None, ax=ax,
         )  # fmt: skip
-        ax.set(xlabel="year" if x == "period" else x, ylabel=METRIC_NAMES[metric])
+        ax.set(xlabel="year" if x == "period" else x, ylabel=metric_label(metric))
         ax.set_ylim(bottom=-0.02)
         ax.get_legend().remove()
         whole_numbers(ax)
@@ -59,8 +64,7 @@ def score_by_period(
 def scores_by_venue(scores: pd.DataFrame) -> Figure:
     """A row for each model and a mark for each venue: fitted above, forecast below."""
     means = scores.groupby(["protocol", "metric", "model", "stream"])["value"].mean()
-    # TILM-EI and TILM-CI run on two venues only, and have a figure of their own.
-    models = [m for m in COLOURS if m in set(scores["model"]) - {"tilm-ei", "tilm-ci"}]
+    models = on_own_history(scores["model"].unique())
     venues = [venue for venue in VENUES if venue in set(scores["stream"])]
     panels = {"fitted": "copy_share", "forecast": "perplexity"}
     figure, axes = plt.subplots(2, 3, figsize=(10, 6), sharey=True)
@@ -70,7 +74,7 @@ def scores_by_venue(scores: pd.DataFrame) -> Figure:
             for place, (venue, marker) in enumerate(zip(venues, "osD^vX", strict=False)):
                 rows = np.arange(len(models)) + 0.1 * (place - (len(venues) - 1) / 2)
                 ax.scatter(table[venue], rows, s=20, marker=marker, label=venue.upper())
-            ax.set(title=f"{protocol}: {METRIC_NAMES[metric]}", xlim=(-0.04, 1.04))
+            ax.set(title=f"{protocol}: {metric_label(metric)}", xlim=(-0.04, 1.04))
         row[0].set_yticks(range(len(models)), models)
     axes[1, 2].set(title="forecast: perplexity (lower is better)", xscale="log")
     axes[1, 2].autoscale(axis="x")

@@ -1,6 +1,8 @@
 """One look for all figures. Colours are Okabe and Ito's, which colour-blind readers tell apart."""
 
 import io
+from collections.abc import Iterable
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +13,44 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from tilm.files import write_atomically
-from tilm.tables import keep_table
+from tilm.catalogue import METRICS, MODELS, VARIANTS, in_order
+from tilm.support.files import write_atomically
+from tilm.support.tables import keep_table
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PINK, GREY, BLACK = "#56B4E9", "#CC79A7", "#999999", "#222222"
-WINE = "#882255"  # a ninth, from Paul Tol
-COLOURS = {
-    "replay": BLACK,
-    "bigram": GREY,
-    "lstm": ORANGE,
-    "rilstm": PINK,
-    "iilstm": GREEN,
-    "period-vector": RED,
-    "tilm": BLUE,
-    "tilm-raw": SKY,
-    "tilm-ei": GREEN,
-    "tilm-ci": PINK,
-    "forecaster": WINE,
+WINE = "#882255"  # a ninth, from Paul Tol, as are the spare ones
+_LOOKS = {
+    "replay": (BLACK, "X"),
+    "bigram": (GREY, "P"),
+    "lstm": (ORANGE, "s"),
+    "rilstm": (PINK, "v"),
+    "iilstm": (GREEN, "^"),
+    "period-vector": (RED, "D"),
+    "tilm": (BLUE, "o"),
+    "tilm-raw": (SKY, "d"),
+    "tilm-ei": (GREEN, "<"),
+    "tilm-ci": (PINK, ">"),
+    "forecaster": (WINE, "*"),
 }
-MARKERS = dict(zip(COLOURS, "XPsv^Dod<>*", strict=True))
-METRIC_NAMES = {
-    **{f"bleu{n}": f"BLEU-{n}" for n in (1, 2, 3, 4)},
-    **{f"rouge{n}": f"ROUGE-{n}" for n in "12L"},
-    "copy_share": "share of copies",
-    "perplexity": "perplexity",
-}
+_SPARE_LOOKS = [("#332288", "h"), ("#999933", "p"), ("#44AA99", "8"), ("#AA4499", "H")]
+
+
+def looks(models: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The colours and the markers of these models. One that has none gets a spare."""
+    spare = cycle(_SPARE_LOOKS)
+    chosen = {model: _LOOKS.get(model) or next(spare) for model in in_order(list(models))}
+    colours = {model: colour for model, (colour, _) in chosen.items()}
+    return colours, {model: marker for model, (_, marker) in chosen.items()}
+
+
+def metric_label(name: str) -> str:
+    if name in METRICS:
+        return METRICS[name].label
+    return "share of copies" if name == "copy_share" else plain(name)
+
+
+COLOURS, _ = looks([*MODELS, *VARIANTS])
 SETTINGS: dict[str, Any] = {
     "figure.figsize": (8, 3.4),
     "figure.dpi": 100,

@@ -8,8 +8,8 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from tilm.errors import TilmError
 from tilm.reading.formats import Table, check_rows
+from tilm.support.errors import TilmError, storable
 
 HEADER_ROWS = 30  # how far down the header may stand
 
@@ -86,6 +86,8 @@ def strings(column: pd.Series) -> pd.Series:
     """Each cell as trimmed text, and "" where there is none."""
     if pd.api.types.infer_dtype(column) == "mixed":
         column = column.map(_joined)
+    if column.dtype == object:  # only Python's own strings can hold half an emoji
+        column = column.map(lambda cell: storable(cell) if isinstance(cell, str) else cell)
     return column.astype(str).where(column.notna(), "").str.strip()
 
 

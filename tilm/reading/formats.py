@@ -13,8 +13,8 @@ from typing import Any
 import chardet
 import pandas as pd
 
-from tilm.errors import TilmError
-from tilm.streams import MAX_TEXTS
+from tilm.paper.streams import MAX_TEXTS
+from tilm.support.errors import TilmError, storable
 
 MAX_COLUMNS = 1000
 SNIFFED_CHARACTERS = 20_000
@@ -136,7 +136,7 @@ def _slim(record: dict[str, Any], wanted: Wanted) -> dict[str, Any]:
         value = record[key]
         value = value.get("raw") or value.get("name") if isinstance(value, dict) else value
         # A tweet cut off in the middle of an emoji holds half a character.
-        slim[key] = value.encode(errors="replace").decode() if isinstance(value, str) else value
+        slim[key] = storable(value) if isinstance(value, str) else value
     return slim
 
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from tilm.errors import DroppedRowsWarning, TilmError, check_choice
-from tilm.periods import FREQUENCIES, Calendar
+from tilm.paper.periods import FREQUENCIES, Calendar
+from tilm.paper.streams import Stream
+from tilm.paper.text import tokenize
 from tilm.reading import columns, times
 from tilm.reading.columns import NoSuchColumn, Role, key, strings
 from tilm.reading.formats import check_rows
 from tilm.reading.sources import Source, blaming, name_of, tables
-from tilm.streams import Stream
-from tilm.text import tokenize
+from tilm.support.errors import DroppedRowsWarning, TilmError, check_choice
 
 JOINED = " + "
 PARTS_OF_A_TIME = (

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from tilm.errors import TilmError
 from tilm.reading.formats import PARSERS, File, Table, Wanted, by_first_line
+from tilm.support.errors import TilmError
 
 MAX_BYTES = 1 << 30
 Source: TypeAlias = str | Path | pd.DataFrame

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from tilm.errors import TilmError
-from tilm.periods import Calendar
+from tilm.paper.periods import Calendar
+from tilm.support.errors import TilmError
 
 DAY, EPOCH = 86_400, date(1970, 1, 1).toordinal()
 NEVER = (1, 0)  # the span of what is no time at all

@@ -9,18 +9,25 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
-from tilm.errors import TilmError
-from tilm.files import cache_folder, write_atomically
-from tilm.streams import Stream
+from tilm.catalogue import EVERY_KIND
+from tilm.paper.streams import Stream
+from tilm.support.errors import TilmError
+from tilm.support.files import PACKAGE, cache_folder, write_atomically
 
-_PACKAGE = Path(__file__).parents[1]
-# The code that results depend on. A change to a plot or a message does not empty the cache.
+# The code that every result depends on. A model's entry in the catalogue may name more.
+# A change to a plot or a widget does not empty the cache.
 CORE = (
-    *("periods.py", "streams.py", "text.py", "stop_words.py", "topics.py", "history.py"),
-    *("coherence.py", "metrics.py", "models/*.py", "catalogue.py", "study/protocols.py"),
+    "__init__.py",
+    "api.py",
+    "catalogue.py",
+    "paper/*.py",
+    "fast/*.py",
+    "models/*.py",
+    "support/*.py",
+    "study/protocols.py",
+    "study/influence.py",
+    "study/workers.py",
 )
-# By model or by protocol: what else a result depends on.
-EXTENSIONS = {"forecaster": "forecast/*.py", "masked": "masked/*.py", "map": "study/influence.py"}
 
 
 def _as_json(value: Any) -> Any:
@@ -35,24 +42,34 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, default=_as_json).encode()).hexdigest()
 
 
+def files_matching(patterns: tuple[str, ...]) -> list[Path]:
+    found = []
+    for pattern in patterns:
+        paths = sorted(PACKAGE.glob(pattern))
+        if not paths:
+            raise FileNotFoundError(f"The cache's key names {pattern}, and tilm has no such file.")
+        found += paths
+    return found
+
+
 @cache
-def code_checksum(patterns: tuple[str, ...] = CORE) -> str:
-    paths = [path for pattern in patterns for path in sorted(_PACKAGE.glob(pattern))]
-    return _digest([path.read_text(encoding="utf-8") for path in paths])
+def code_checksum(patterns: tuple[str, ...]) -> str:
+    return _digest([path.read_text(encoding="utf-8") for path in files_matching(patterns)])
 
 
-def code_for(*names: str) -> str:
-    return code_checksum(tuple(EXTENSIONS[name] for name in names if name in EXTENSIONS))
+def code_for(model: str) -> tuple[str, ...]:
+    return CORE + EVERY_KIND[model].code
 
 
 def all_code() -> str:
-    """One checksum of all the code that any result depends on."""
-    return code_checksum((*CORE, *EXTENSIONS.values()))
+    """One checksum of the code of every model."""
+    extensions = [pattern for kind in EVERY_KIND.values() for pattern in kind.code]
+    return code_checksum((*CORE, *extensions))
 
 
-def entry(label: str, *ingredients: Any) -> Path:
+def entry(label: str, code: tuple[str, ...], *ingredients: Any) -> Path:
     """The folder for one result. Ingredients are streams, or anything that JSON can hold."""
-    return cache_folder() / f"{label}-{_digest([code_checksum(), *ingredients])[:20]}"
+    return cache_folder() / f"{label}-{_digest([code_checksum(code), *ingredients])[:20]}"
 
 
 def read(folder: Path) -> Any | None:
@@ -73,7 +90,7 @@ def write(folder: Path, result: Any) -> Any:
 
 
 def cached(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Remember what a function returns, by its source and its arguments.
+    """Remember what a function returns, by its source, its arguments and all of tilm's code.
 
     Pass it everything that it depends on: a change to a global variable goes unnoticed.
     """
@@ -81,7 +98,7 @@ def cached(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def remembering(*args: Any, **kwargs: Any) -> Any:
-        folder = entry(function.__name__, source, args, kwargs)
+        folder = entry(function.__name__, ("**/*.py",), source, args, kwargs)
         result = read(folder)
         return write(folder, function(*args, **kwargs)) if result is None else result
 

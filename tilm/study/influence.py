@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import tilm
-from tilm.errors import carrying_forward
-from tilm.history import HistoryExtractor, TopicTrack
-from tilm.streams import Stream
+from tilm.paper.history import HistoryExtractor, TopicTrack
+from tilm.paper.streams import Stream
+from tilm.paper.text import PADDING
+from tilm.paper.topics import topic_documents
 from tilm.study.protocols import Result, texts_of
-from tilm.topics import topic_documents
+from tilm.support.errors import carrying_forward
 
 if TYPE_CHECKING:
     from tilm.models.neural import NeuralModel
@@ -60,17 +61,17 @@ def clock(model: "NeuralModel", period: int) -> TopicTrack:
 
 def retrained(model: "NeuralModel", track: TopicTrack) -> "NeuralModel":
     """The same fit again, reading another history."""
+    from tilm.models.fitting import run_epochs
     from tilm.models.neural import NeuralModel
-    from tilm.models.training import fit
+    from tilm.support.devices import seeded
 
     stream, settings, device = model.stream, model.settings, model.device
     periods = np.unique(stream.numbers)
     extractor = HistoryExtractor.fit([track], settings.window, periods, settings.standardise)
-
-    def untrained(texts: Stream) -> NeuralModel:
-        return NeuralModel(texts, settings, extractor, tilm.InfluenceGenerator, device)
-
-    return fit(untrained, stream, settings, device, on_epoch=None)
+    with seeded(settings.seed, device):
+        control = NeuralModel(stream, settings, model.generators, device, extractor)
+    list(run_epochs(control, model.epochs, "control"))
+    return control
 
 
 def moves(model: "NeuralModel", period: int) -> list[tuple[str, float, str]]:
@@ -81,26 +82,26 @@ def moves(model: "NeuralModel", period: int) -> list[tuple[str, float, str]]:
     """
     import torch
 
-    from tilm.models.prefix_tree import scoring_trees
+    from tilm.fast.prefix_tree import scoring_batches
 
+    assert model.extractor
     texts = model.vocabulary.encode(model.tokenized[-PROBE_TEXTS:])
-    trees = list(scoring_trees(texts, np.zeros_like(texts.lengths), model.device))
-    context, _ = model.contexts(np.array([period]), np.random.default_rng(0), [])
+    context = model.extractor([period])
 
-    @torch.inference_mode()
-    def word_shares(history: torch.Tensor) -> np.ndarray:
-        generator, influence = model.network.sequence_generator, model.network(history)
-        totals = [
-            tree.visits.float() @ generator.distributions(tree, *influence)(slice(None))
-            for tree in trees
-        ]
-        return torch.stack(totals).sum(0).cpu().numpy() / len(texts.targets)
+    @torch.no_grad()
+    def word_shares(history: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(model.vocabulary))
+        for _, batch in scoring_batches(texts, history, np.zeros_like(texts.lengths)):
+            words, targets, histories = batch.to(model.device)
+            logits = model.network(words, histories)[targets != PADDING]
+            total += logits.softmax(1).sum(0).cpu().numpy()
+        return total / len(texts.targets)
 
     words, names = model.vocabulary.words, model.tracks[0].topics.names()
     content = {word for text in topic_documents(model.stream.texts) for word in text}
     before, is_content, rows = word_shares(context), np.isin(words, list(content)), []
     for topic, name in enumerate(names):
-        raised = context.clone()
+        raised = context.copy()
         raised[0, topic :: len(names)] += 1
         after = word_shares(raised)
         rise = (after - before) * np.abs(np.log(after / before)) * is_content

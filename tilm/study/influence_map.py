@@ -1,17 +1,16 @@
 """Which stream's topics help to forecast which stream's text, beyond telling the time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tilm.errors import TilmError, check_seed, check_whole
-from tilm.streams import Stream, check_streams
-from tilm.study.batch import device_name, run_all
+from tilm.paper.streams import Streams, check_streams
+from tilm.study.batch import checked_device, run_all
 from tilm.study.influence import Probe
 from tilm.study.protocols import Experiment, Result
+from tilm.support.errors import TilmError, check_seed, check_whole
 
 LEVEL = 0.05
 FEWEST_SEEDS = 3  # the luck of training is as large as the gains, so it has to be measured
@@ -40,8 +39,8 @@ def _best_first(column: pd.Series) -> pd.Series:
 
 
 def influence_map(
-    targets: Sequence[Stream],
-    sources: Sequence[Stream],
+    targets: Streams,
+    sources: Streams,
     *,
     topics: int = 15,
     seed: int = 0,
@@ -53,7 +52,7 @@ def influence_map(
     sources = check_streams("sources", sources, targets[0].calendar)
     if any(len({s.name for s in streams}) < len(streams) for streams in (targets, sources)):
         raise TilmError("Two targets or two sources share a name; give each its own.")
-    count, device = max(check_whole("seeds", seeds, 1, 100), FEWEST_SEEDS), device_name(device)
+    count, device = max(check_whole("seeds", seeds, 1, 100), FEWEST_SEEDS), checked_device(device)
     runs = [(target, check_seed(seed + i)) for target in targets for i in range(count)]
     plain = {"model": "lstm", "device": device}
     lstms = run_all([Experiment("lstm", target, target.last, s, plain) for target, s in runs])

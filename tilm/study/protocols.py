@@ -1,30 +1,23 @@
 """One experiment: fit one model under one of the two protocols, and score it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import tilm
-from tilm.errors import carrying_forward
-from tilm.metrics import copied, time_aware_bleu, time_aware_rouge
-from tilm.periods import period_seed
-from tilm.streams import Stream
+from tilm.catalogue import MASKED, METRICS
+from tilm.paper.metrics import Originals, perplexity
+from tilm.paper.periods import period_seed
+from tilm.paper.streams import Stream, texts_in
+from tilm.support.errors import carrying_forward
 
 if TYPE_CHECKING:
     from tilm.models.base import Model
 
 SAMPLES_A_PERIOD = 50
 CHECKPOINTS = (1, 2, 5, 10, 20, 40, 80, 160, 320)
-METRICS: dict[str, Callable[..., float]] = {
-    **{f"bleu{n}": partial(time_aware_bleu, order=n) for n in (1, 2, 3, 4)},
-    "bleu4_unsmoothed": partial(time_aware_bleu, smoothing="none"),
-    "bleu4_skipping": partial(time_aware_bleu, smoothing="skip"),
-    **{f"rouge{variant}": partial(time_aware_rouge, variant=variant) for variant in "12L"},
-}
 Result = dict[str, Any]
 
 
@@ -38,7 +31,7 @@ class Training:
 
     def run(self) -> tuple[Result, Any]:
         settings = dict(self.settings)
-        if settings["model"] != "masked":
+        if settings["model"] != MASKED.label:
             return {}, tilm.train(self.stream, **settings)
         del settings["model"]
         return {}, tilm.train_masked(self.stream, **settings)
@@ -67,10 +60,10 @@ class Experiment:
         with carrying_forward():
             model, curve = self._train()
             measure = self._fitted if self.test_period is None else self._forecast
-            others = {
-                other.name: measure(model.writing(self._past(other)), other)
-                for other in self.others
-            }
+            others = {}
+            for other in self.others:
+                writer = model.writing(model.settings.as_read(self._past(other)))
+                others[other.name] = measure(writer, other)
             return measure(model, self.stream) | {"curve": curve, "others": others}, model
 
     def _past(self, stream: Stream) -> Stream:
@@ -92,27 +85,25 @@ class Experiment:
         settings = {"min_count": 1, "seed": self.seed, "on_epoch": checkpoint, **self.settings}
         return tilm.train(self.stream, **settings), curve
 
-    def _fitted(
-        self, model: "Model", stream: Stream, metrics: Sequence[str] = (*METRICS,)
-    ) -> Result:
+    def _fitted(self, model: "Model", stream: Stream, metrics: Sequence[str] = ()) -> Result:
         periods = np.unique(stream.numbers).tolist()
-        if self.label == "replay":
-            periods = periods[1:]  # the first has nothing to replay
-        return self._score(model, stream, periods, metrics)
+        if model.kind.needs_earlier_period:
+            periods = periods[1:]
+        return self._score(model, stream, periods, metrics or list(METRICS))
 
-    def _forecast(self, model: "Model", stream: Stream) -> Result:
+    def _forecast(self, model: Any, stream: Stream) -> Result:
         period = self.test_period
         assert period is not None
         result = self._score(model, stream, [period], list(METRICS))
-        if self.label != "replay":
+        if model.kind.has_perplexity:
             # `train` reads no stream past the target's last period, which may be before T - 1.
             words = model.word_scores(texts_of(stream, period), history=self._observed)
             measured = {
-                "perplexity": np.exp(-words["log_probability"].mean()),
-                "perplexity_known": np.exp(-words["log_probability"][~words["unknown"]].mean()),
+                "perplexity": perplexity(words["log_probability"]),
+                "perplexity_known": perplexity(words["log_probability"][~words["unknown"]]),
                 "unknown_share": words["unknown"].mean(),
             }
-            if hasattr(model, "epochs"):
+            if model.kind.has_seed:
                 measured["epochs"] = model.epochs
             result["scores"] += [[period, name, float(value)] for name, value in measured.items()]
             by_text = words.groupby("text")["log_probability"].agg(["sum", "size"])
@@ -136,11 +127,10 @@ class Experiment:
                 period_seed(self.seed, period),
                 history=self._observed,
             )
-            scores += [[period, name, METRICS[name](written, real)] for name in metrics]
+            scores += [[period, name, METRICS[name].score(written, list(real))] for name in metrics]
             samples += [(period, text) for text in written]
-        is_copy = copied(
-            [text for _, text in samples], chain(*(s.texts for s in model.training_streams))
-        )
+        originals = Originals(texts_in("training streams", model.training_streams))
+        is_copy = originals.copied(text for _, text in samples)
         period_of = np.array([period for period, _ in samples])
         scores += [
             [period, "copy_share", is_copy[period_of == period].mean()] for period in periods

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tilm.corpus import VENUES, load_stream, venues_in
-from tilm.errors import TilmError, check_choice, check_seed, check_whole
-from tilm.streams import Stream, check_stream
-from tilm.study.batch import device_name, model_of, run_all
+from tilm.catalogue import MODELS, VARIANTS, Variant, labels_with
+from tilm.datasets.venues import VENUES, load_stream, venues_in
+from tilm.paper.streams import Stream, check_stream
+from tilm.paper.topics import MAX_TOPICS, fit_topics
+from tilm.study.batch import checked_device, model_of, run_all
 from tilm.study.protocols import Experiment
-from tilm.tables import keep_table
-from tilm.topics import MAX_TOPICS, fit_topics
+from tilm.support.errors import TilmError, check_choice, check_seed, check_whole
+from tilm.support.tables import keep_table
 
 if TYPE_CHECKING:
     from tilm.models.base import Model
 
-PAPER_MODELS = ["bigram", "lstm", "rilstm", "iilstm", "tilm"]
-CONTROLS = ["replay", "period-vector"]
-VARIANTS = ["tilm-raw", "tilm-ei", "tilm-ci"]
+PAPER_MODELS = labels_with("paper")
+CONTROLS = labels_with("control")
 PROTOCOLS = ("fitted", "forecast")
 COLUMNS = ["stream", "model", "protocol", "period", "seed", "metric", "value"]
 FEWEST_TRAINING_YEARS = 2  # one to train on, and one to choose the number of epochs
@@ -84,13 +84,14 @@ class Study:
         ]
         self._forecast_years = check_whole("forecast_years", forecast_years, 1, 100)
         self.stop_words = stop_words or None
-        self.device = device_name(device)
+        self.device = checked_device(device)
         self.output_dir = output_dir
 
     @property
     def models(self) -> list[str]:
         """The paper's models, our controls and, if there is a pool, the forecaster."""
-        return [*PAPER_MODELS, *CONTROLS, *(["forecaster"] if self.pool else [])]
+        pooling = [label for label, kind in MODELS.items() if kind.learns_from_sources]
+        return [*labels_with("paper"), *labels_with("control"), *(pooling if self.pool else [])]
 
     @property
     def test_periods(self) -> list[int]:
@@ -115,40 +116,36 @@ class Study:
         return experiments
 
     def _experiment(self, label: str, period: int | None, seed: int) -> Experiment:
-        settings, targets = self._settings(label), [self.stream]
-        if label == "forecaster" and self.pool:  # the same job, whichever of the venues asks
+        label = check_choice("model", label, [*MODELS, *VARIANTS])
+        variant = VARIANTS.get(label, Variant(label))
+        kind, targets = MODELS[variant.model], [self.stream]
+        settings: dict[str, Any] = {"model": kind.label, "device": self.device}
+        if kind.reads_history:
+            settings["influence"] = self._sources(label, variant)
+            settings |= {"topics": self.topics, "stop_words": self.stop_words}
+            if period is None:  # every model gets the loud history that lets it tell the periods
+                settings["standardise"] = True
+        if kind.learns_from_sources and self.pool:  # the same job, whichever of the venues asks
             settings["influence"] = [history for _, history in self.pool.values()]
             targets = [s for s, _ in self.pool.values() if period is None or period in s.numbers]
             # No stream is read past the first target's training, so that one must reach furthest.
             targets.sort(key=lambda s: -s.numbers[s.numbers < (period or np.inf)].max(initial=0))
-        if period is None and label != "forecaster":  # whose recipe includes when to stop
+        if period is None and not kind.stops_by_itself:
             settings["epochs"] = self.epochs
+        settings |= variant.settings
         return Experiment(label, targets[0], period, seed, settings, targets[1:])
 
-    def _settings(self, label: str) -> dict[str, Any]:
-        check_choice("model", label, [*PAPER_MODELS, *CONTROLS, *VARIANTS, "forecaster"])
-        settings: dict[str, Any] = {
-            "model": "tilm" if label in VARIANTS else label,
-            "device": self.device,
-        }
-        if settings["model"] not in ("tilm", "iilstm", "forecaster"):
-            return settings
-        influence = [self.own_history]
-        if label == "forecaster" and self.external:
-            influence.append(self.external)
-        if label in ("tilm-ei", "tilm-ci"):
-            if self.external is None or self.external.name == self.stream.name:
-                raise TilmError(
-                    f"{label} needs a second venue; set external to one that is not "
-                    f"{self.stream.name}."
-                )
-            influence = [self.external] if label == "tilm-ei" else [self.own_history, self.external]
-        return settings | {
-            "influence": influence,
-            "topics": self.topics,
-            "stop_words": self.stop_words,
-            "standardise": label != "tilm-raw",
-        }
+    def _sources(self, label: str, variant: Variant) -> list[Stream]:
+        streams = {"own": self.own_history}
+        if self.external and self.external.name != self.stream.name:
+            streams["external"] = self.external
+        if MODELS[variant.model].learns_from_sources:
+            return list(streams.values())
+        if not streams.keys() >= set(variant.sources):
+            raise TilmError(
+                f"{label} needs a second venue; set external to one that is not {self.stream.name}."
+            )
+        return [streams[source] for source in variant.sources]
 
     def scores(self, models: Sequence[str], protocols: Sequence[str] = PROTOCOLS) -> pd.DataFrame:
         """A tidy table with a row for each model, protocol, period, seed and metric."""

@@ -3,30 +3,34 @@
 import ctypes
 import os
 import platform
+import shutil
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import joblib
 
-from tilm.errors import TilmError
-from tilm.progress import no_progress
 from tilm.study import cache
 from tilm.study.influence import Probe
 from tilm.study.protocols import Experiment, Result, Training
+from tilm.support.errors import TilmError
+from tilm.support.progress import no_progress
 
 Job: TypeAlias = Experiment | Training | Probe
 SECONDS_TO_CONNECT = 15
-_ONE_JOB = threading.Lock()  # torch has one seed for a process, and Dask's workers have threads
+GPU_BYTES_A_WORKER = 1_500_000_000  # about 0.9 GB for CUDA itself, and the rest for a fit
+_ONE_JOB = threading.Lock()  # torch has one number of threads, and Dask's workers run several jobs
 
 
-def work(key: str, job: Job, code: str) -> tuple[str, Result, dict[str, bytes]]:
-    """Run a job. Its model comes back as the files of a saved one, so no disk need be shared."""
+def work(number: int, job: Job, code: str) -> tuple[int, str, Result, dict[str, bytes]]:
+    """Run a job, and say on what. Its model comes back as files, so no disk need be shared."""
     import torch
+
+    from tilm.support.devices import pick_device
 
     if code != cache.all_code():
         raise TilmError(
@@ -45,15 +49,32 @@ def work(key: str, job: Job, code: str) -> tuple[str, Result, dict[str, bytes]]:
                 ctypes.CDLL(None).malloc_trim(0)
         if model and job.keeps_model:
             model.save(folder)
-        return key, result, {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+        files = {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+    return number, pick_device(job.settings["device"]).type, result, files
 
 
 def cores() -> int:
     return joblib.cpu_count(only_physical_cores=True)
 
 
+def room_on(device: str) -> int:
+    """How many workers the device can hold: one for each core, if a GPU has the memory."""
+    has_no_driver = shutil.which("nvidia-smi") is None  # so torch need not be imported to ask
+    if device == "cpu" or (device == "auto" and has_no_driver):
+        return cores()
+    import torch
+
+    from tilm.support.devices import pick_device
+
+    picked = pick_device(device)
+    if picked.type == "cpu":
+        return cores()
+    free_bytes, _ = torch.cuda.mem_get_info(picked)
+    return min(cores(), free_bytes // GPU_BYTES_A_WORKER)
+
+
 @contextmanager
-def parallel(most: int) -> Iterator[joblib.Parallel]:
+def parallel(most: int, devices: Collection[str]) -> Iterator[joblib.Parallel]:
     """It yields each result as it ends. Locally it starts no more than `most` workers."""
     options = {"return_as": "generator_unordered", "batch_size": 1}
     if address := os.environ.get("TILM_SCHEDULER"):
@@ -62,7 +83,8 @@ def parallel(most: int) -> Iterator[joblib.Parallel]:
     else:
         # joblib replaces a worker whose memory has grown, which is harmless, and warns of it.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
-        yield joblib.Parallel(max(1, min(cores(), most)), max_nbytes=None, **options)
+        count = min(most, *map(room_on, devices))
+        yield joblib.Parallel(max(1, count), max_nbytes=None, **options)
 
 
 @contextmanager

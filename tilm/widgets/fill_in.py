@@ -6,9 +6,9 @@ from typing import Any
 import ipywidgets as widgets
 from matplotlib.figure import Figure
 
-from tilm.errors import TilmError
 from tilm.masked.model import MaskedModel
 from tilm.plots.style import BLUE, plain
+from tilm.support.errors import TilmError
 from tilm.widgets.panel import Panel
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cdist
 
-from tilm.metrics import as_strings
-from tilm.streams import Stream
-from tilm.text import Vocabulary, tokenize
+from tilm.fast.ngrams import as_strings
+from tilm.paper.metrics import Originals
+from tilm.paper.streams import Stream
+from tilm.paper.text import Vocabulary, tokenize
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class RealTexts:
             for stream in streams
             for period in stream.calendar.labels(stream.numbers).astype(str)
         ]
+        self.originals = Originals(self.texts)
         tokenized = [tokenize(text) for text in self.texts]
         self.vocabulary = Vocabulary.of(tokenized, min_count=1)
         self.strings = as_strings(self.vocabulary.encode(tokenized))
@@ -36,6 +38,8 @@ class RealTexts:
         written = as_strings(self.vocabulary.encode([tokenize(text) for text in samples]))
         best = cdist(written, self.strings, scorer=Indel.normalized_similarity).argmax(axis=1)
         return [
-            Match(sample, string == self.strings[row], self.texts[row], self.origins[row])
-            for sample, string, row in zip(samples, written, best, strict=True)
+            Match(sample, bool(copied), self.texts[row], self.origins[row])
+            for sample, copied, row in zip(
+                samples, self.originals.copied(samples), best, strict=True
+            )
         ]

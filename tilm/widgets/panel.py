@@ -7,8 +7,8 @@ from typing import Any
 import ipywidgets as widgets
 from matplotlib.figure import Figure
 
-from tilm.errors import TilmError, carrying_forward
 from tilm.plots.style import png
+from tilm.support.errors import TilmError, carrying_forward
 
 DARK_RED = "#B33F00"
 

@@ -11,11 +11,11 @@ import ipywidgets as widgets
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tilm.errors import TilmError, carrying_forward, check_seed, check_whole
 from tilm.models.base import Model
-from tilm.periods import period_seed
+from tilm.paper.periods import period_seed
+from tilm.paper.streams import check_streams
 from tilm.plots.style import BLUE, GREEN, ORANGE, plain
-from tilm.streams import check_streams
+from tilm.support.errors import TilmError, carrying_forward, check_seed, check_whole
 from tilm.widgets.nearest import Match, RealTexts
 from tilm.widgets.panel import DARK_RED, Panel, complaint
 from tilm.widgets.what_if import TopicControls
@@ -148,9 +148,7 @@ class YearSampler(Panel):
             seen = self.period.value in model.stream.numbers
             return "trained on this period" if seen else "no training texts in this period"
         stale = any(self.period.value > track.last + 1 for track in model.tracks)
-        how = (
-            "rolled forward on its own output" if model.name == "forecaster" else "carried forward"
-        )
+        how = model.kind.future_history
         return f"future: the data end in {end}" + (f"; history {how}" if stale else "")
 
     def _timeline(self, model: Model) -> str:

@@ -1,0 +1,1 @@
+"""Where the kit's own streams come from: bundled, downloaded or made up."""

@@ -1,0 +1,181 @@
+"""The three operations where the time goes: a linear map, the LSTM and the softmax loss.
+
+Each computes what its PyTorch counterpart does, and the tests hold it to that. Their gradients
+are written out, so that nothing large is kept or computed twice.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tilm.fast.prefix_tree import ROUND_NODES, Predictions, PrefixTree
+
+Distributions = Callable[[slice], Tensor]
+
+LOGITS_AT_ONCE = 3_000_000  # a block of logits should stay in the processor's cache
+FEWEST_ROWS = 256  # below this, reading the weights costs more than multiplying by them
+_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in (
+    "AVX2",
+    "AVX512",
+)
+
+# glibc gives large blocks back to the system after every step, and pays to fetch them again,
+# until it has seen a block as large as this one freed.
+torch.empty(31 << 20, dtype=torch.uint8)
+
+
+def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+    """a @ b + bias. On x86 this asks for oneDNN: on AMD processors torch's pick is half as fast."""
+    transposed = not a.is_contiguous()
+    if not (_ONEDNN and a.is_cpu) or a.dtype == torch.float64 or (transposed and a.itemsize == 2):
+        return a @ b if bias is None else torch.addmm(bias, a, b)
+    if transposed and bias is None:  # oneDNN copies a transposed left side: make it the narrow one
+        return product(b.T.contiguous(), a.T).T
+    if len(a) > 8 and len(a) % 8:  # fewer shapes, for each of which oneDNN compiles a kernel
+        return product(nn.functional.pad(a, (0, 0, 0, -len(a) % 8)), b, bias)[: len(a)]
+    return torch.ops.mkldnn._linear_pointwise(a, b.T, bias, "none", [], "")
+
+
+def row_blocks(rows: int, width: int) -> Iterator[slice]:
+    blocks = max(1, min(-(-rows * width // LOGITS_AT_ONCE), rows // FEWEST_ROWS))
+    size = -(-rows // (blocks * ROUND_NODES)) * ROUND_NODES
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
+
+
+def read_off(tree: PrefixTree, distributions: Distributions, in_class: Tensor) -> Tensor:
+    """(2, predictions), text by text: P of each target, and P of the class there."""
+    found = in_class.new_empty(2, len(tree.target))
+    for nodes in row_blocks(len(tree.word), len(in_class)):
+        p, words = distributions(nodes), tree.predictions(nodes)
+        rows, places = tree.node[words] - nodes.start, tree.position[words]
+        found[0, places] = p[rows, tree.target[words]]
+        found[1, places] = (p @ in_class)[rows]
+    return found
+
+
+def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """One LSTM step: (h, c, tanh c). Activates `gates`, in nn.LSTM's order, in place."""
+    size = cell.shape[1]
+    gates[:, : 2 * size].sigmoid_()
+    write, keep, candidate, show = gates.chunk(4, dim=1)
+    cell = (keep * cell).addcmul_(write, candidate.tanh_())
+    squashed = cell.tanh()
+    return show.sigmoid_() * squashed, cell, squashed
+
+
+def lstm_reader(lstm: Any, gamma: Tensor, dtype: torch.dtype) -> Callable[[Tensor, Tensor], Tensor]:
+    """A function that takes one more word vector for each row, and its row before, and gives h."""
+    weight = torch.cat([lstm.weight_ih_l0, lstm.weight_hh_l0], 1).to(dtype).T
+    bias, gamma = (lstm.bias_ih_l0 + lstm.bias_hh_l0).to(dtype), gamma.to(dtype)
+    h = c = gamma.new_zeros(len(gamma), lstm.hidden_size)
+
+    def read(x: Tensor, parents: Tensor) -> Tensor:
+        nonlocal gamma, h, c
+        gamma = gamma[parents]
+        gates = product(torch.cat([x.to(dtype), gamma, h[parents]], 1), weight, bias)
+        h, c, _ = lstm_step(gates, c[parents])
+        return h
+
+    return read
+
+
+def dropout(x: Tensor, rate: float) -> Tensor:
+    """torch's own draws its mask several times more slowly on a CPU."""
+    if not rate or not x.is_cpu:
+        return nn.functional.dropout(x, rate)
+    luck = torch.empty(-(-x.numel() // 8), dtype=torch.int64, device=x.device).random_(
+        -(2**63), None
+    )
+    cut = round(256 * rate)
+    kept = luck.view(torch.uint8)[: x.numel()].view(x.shape) >= cut
+    return x * kept.to(x.dtype).mul_(256 / (256 - cut))
+
+
+def tree_lstm(lstm: Any, x: Tensor, tree: PrefixTree) -> Tensor:
+    """What a one-layer nn.LSTM gives at each node, in the precision of `x`."""
+    bias = lstm.bias_ih_l0 + lstm.bias_hh_l0
+    return TreeLSTM.apply(x, lstm.weight_ih_l0, lstm.weight_hh_l0, bias, tree)
+
+
+class TreeLSTM(torch.autograd.Function):
+    """nn.LSTM's hidden state at every node of a prefix tree, one level at a time."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, w_input: Tensor, w_hidden: Tensor, bias: Tensor, tree: PrefixTree
+    ) -> Tensor:
+        w_input, w_hidden = w_input.to(x.dtype), w_hidden.T.to(x.dtype).contiguous()
+        gates = product(x, w_input.T, bias.to(x.dtype))  # the words' part, for all levels at once
+        h, c, squashed, h_before, c_before = x.new_zeros(5, len(x), len(w_hidden))
+        for depth, level in enumerate(tree.levels):
+            if depth:
+                torch.index_select(h, 0, tree.parent[level], out=h_before[level])
+                torch.index_select(c, 0, tree.parent[level], out=c_before[level])
+                gates[level].add_(product(h_before[level], w_hidden))
+            h[level], c[level], squashed[level] = lstm_step(gates[level], c_before[level])
+        ctx.tree = tree
+        ctx.save_for_backward(x, w_input, w_hidden, gates, squashed, h_before, c_before)
+        return h.clone()
+
+    @staticmethod
+    def backward(ctx: Any, h_grad: Tensor) -> tuple[Tensor | None, ...]:
+        x, w_input, w_hidden, gates, squashed, h_before, c_before = ctx.saved_tensors
+        write, keep, candidate, show = gates.chunk(4, dim=1)
+        # How c moves with the first three gates, and h with the fourth and with c.
+        gates_grad = torch.empty_like(gates)
+        slopes = gates_grad.chunk(4, dim=1)
+        aten = torch.ops.aten
+        aten.sigmoid_backward(candidate, write, grad_input=slopes[0])
+        aten.sigmoid_backward(c_before, keep, grad_input=slopes[1])
+        aten.tanh_backward(write, candidate, grad_input=slopes[2])
+        aten.sigmoid_backward(squashed, show, grad_input=slopes[3])
+        h_by_c = aten.tanh_backward(show, squashed)
+
+        through_c = gates_grad.unflatten(1, (4, -1))[:, :3]
+        h_grad, c_grad, w_back = h_grad.clone(), torch.zeros_like(h_grad), w_hidden.T.contiguous()
+        for level in reversed(ctx.tree.levels):
+            from_c = c_grad[level].addcmul_(h_grad[level], h_by_c[level])
+            through_c[level].mul_(from_c[:, None])
+            slopes[3][level].mul_(h_grad[level])
+            if level.start:
+                parents = ctx.tree.parent[level, None].expand_as(from_c)
+                h_grad.scatter_add_(0, parents, product(gates_grad[level], w_back))
+                c_grad.scatter_add_(0, parents, from_c * keep[level])
+        read = [x, h_before, torch.ones_like(x[:, :1])]  # by each weight, and by the bias
+        *weight_grads, bias_grad = product(gates_grad.T, torch.cat(read, 1)).split(
+            [part.shape[1] for part in read], 1
+        )
+        return product(gates_grad, w_input), *weight_grads, bias_grad[:, 0], None
+
+
+class SoftmaxLoss(torch.autograd.Function):
+    """The mean cross-entropy of softmax(W h + B) (Eq. 15), a block of nodes at a time.
+
+    The gradient of the logits is "probabilities minus targets", so each block is used up as
+    soon as it is made, and all the logits never exist together.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, h: Tensor, weight: Tensor, bias: Tensor, tree: Predictions) -> Tensor:
+        h_grad, weight_grad, bias_grad = map(torch.zeros_like, (h, weight, bias))
+        weight, bias = weight.to(h.dtype), bias.to(h.dtype)
+        chosen = bias_grad.new_empty(len(tree.target))
+        for nodes in row_blocks(len(h), len(weight)):
+            words = tree.predictions(nodes)
+            at = (tree.node[words] - nodes.start, tree.target[words])
+            p = product(h[nodes], weight.T, bias)
+            torch.softmax(p, 1, out=p)
+            chosen[words] = p[at]
+            p[at] = (chosen[words] - tree.share[words]).to(h.dtype)
+            visits = tree.visits[nodes, None].to(h.dtype)
+            h_grad[nodes] = product(p, weight) * visits
+            weight_grad += product(p.T, h[nodes] * visits)
+            bias_grad += product(visits.T, p)[0]
+        ctx.gradients, ctx.words = (h_grad, weight_grad, bias_grad), len(chosen)
+        return -chosen.clamp(min=torch.finfo(h.dtype).tiny).log().mean()
+
+    @staticmethod
+    def backward(ctx: Any, loss_grad: Tensor) -> tuple[Tensor | None, ...]:
+        return *(grad.mul_(loss_grad / ctx.words) for grad in ctx.gradients), None
