@@ -68,7 +68,7 @@ def plain_batch(batch: Batch) -> train.Batch:
 
 
 def plain_loss(network: MaskedNetwork, small: Sequence[train.Batch], dtype: torch.dtype) -> Tensor:
-    """The same loss, with logits everywhere. Its shapes do not depend on which places are chosen."""
+    """The same loss, with logits everywhere, so that its shapes do not depend on the masks."""
     logits = torch.cat([network(batch.words.T, dtype=dtype) for batch in small])
     targets = torch.cat([batch.targets.T.flatten() for batch in small])
     total = nn.functional.cross_entropy(logits, targets, ignore_index=PADDING, reduction="sum")

@@ -165,7 +165,7 @@ class Probe:
         if any(getattr(layer, "sparse", False) is True for layer in self.network.modules()):
             raise _fault("has sparse gradients, which Adam does not take; leave out sparse=True")
         for weight in learned:  # one that starts at zero could hide a fault until it has learned
-            weight += 0.05 * torch.randn_like(weight)
+            weight.add_(0.05 * torch.randn_like(weight))
 
     def _check_what_it_reads(self) -> None:
         logits = self._logits(self.words)
