@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: replicate lab test test-notebooks notebooks bench
+.PHONY: replicate lab test test-notebooks test-gpu notebooks bench
 
 replicate: .venv/installed  ## run the notebooks in order; ARGS="-p stream kdd" sets parameters
 	$(BIN)/tilm replicate $(ARGS)
@@ -21,6 +21,13 @@ test: .venv/installed
 test-notebooks: .venv/installed
 	$(BIN)/tilm replicate --out outputs/test
 	$(BIN)/pytest -q --nbval notebooks
+
+test-gpu: export TILM_DEVICE := cuda
+test-gpu: .venv/installed  ## fails where there is no GPU
+	$(BIN)/python -c "from tilm.support.devices import pick_device; pick_device()"
+	$(BIN)/pytest -q tests/test_devices.py
+	$(MAKE) test-notebooks
+	$(BIN)/python -m benchmarks training own_network --input small
 
 notebooks: .venv/installed  ## store fresh outputs in the committed notebooks
 	$(BIN)/python -m tests.refresh_notebooks

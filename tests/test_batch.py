@@ -120,7 +120,7 @@ def test_two_runs_share_a_cache(expected):
 def test_the_bar_counts_work_and_not_jobs(monkeypatch, tmp_path):
     monkeypatch.setenv("TILM_CACHE", str(tmp_path))
     monkeypatch.setattr(workers, "cores", lambda: 1)
-    monkeypatch.setattr(workers, "work", lambda key, job, code: (key, {}, {}))
+    monkeypatch.setattr(workers, "work", lambda key, job, code: (key, "cpu", {}, {}))
     monkeypatch.setattr(batch, "progress", progress := MagicMock())
     study = Study(pool="all", forecast_years=1)
     run_all(study.experiments(["bigram", "lstm", "tilm", "forecaster"], ["forecast"]))

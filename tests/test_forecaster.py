@@ -55,7 +55,7 @@ def test_the_trained_loss_is_that_of_the_distributions_used(trained, www):
     texts = model.vocabulary.encode([tilm.tokenize(text) for text in www.texts[-9:]])
     states, recent = torch.randn(len(texts.targets), 128, device=model.device), recent_words(texts)
     with torch.inference_mode():
-        _, output = model._situation(model.past, 2006)
+        output = model.output_layer(model.past, 2006)
         p = output.distributions(states, recent).cpu()
         loss = output.loss(states, recent, texts.targets).item()
     assert np.allclose(p.sum(1), 1, atol=1e-4)

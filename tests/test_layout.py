@@ -33,6 +33,11 @@ def test_no_module_imports_from_a_later_row_of_the_table():
     assert upwards == []
 
 
+def test_paper_knows_nothing_of_the_rest():
+    used = {other for name, others in imports().items() if ".paper" in name for other in others}
+    assert {name.split(".")[1] for name in used} == {"paper", "support"}
+
+
 def test_there_is_no_cycle():
     graph = {
         name: {other for other in used if not name.startswith(f"{other}.")}

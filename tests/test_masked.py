@@ -10,11 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tilm
-from tilm.masked import batches
+from tilm.masked import batches, steps
 from tilm.masked.network import ARCHITECTURES, MaskedNetwork
 from tilm.masked.pieces import MASK, Pieces
 from tilm.masked.presets import PRESETS
-from tilm.masked.training import accumulate
 
 TINY = replace(
     PRESETS["class"],
@@ -95,10 +94,27 @@ def test_accumulated_gradients_are_those_of_a_plain_large_batch(model):
     targets = torch.tensor(np.where(whole.chosen, whole.original, -100))
     loss = torch.nn.functional.cross_entropy(logits.permute(1, 2, 0), targets)
     expected = torch.autograd.grad(loss, weights)
-    torch.testing.assert_close(accumulate(model, parts, torch.float32), loss)
+    network.zero_grad()
+    on_a_gpu = steps.plain_loss(network, list(map(steps.plain_batch, parts)), torch.float32)
+    torch.testing.assert_close(on_a_gpu, loss)
+    torch.testing.assert_close(steps.accumulate(network, parts, torch.float32), loss)
     torch.testing.assert_close(
         [weight.grad for weight in weights], list(expected), atol=1e-4, rtol=1e-3
     )
+
+
+def test_the_gpus_step_trains_as_the_cpus_does(monkeypatch):
+    def losses():
+        return tilm.train_masked([text for _, text in ROWS], TINY, epochs=3, device="cpu").losses
+
+    def gpu_step(device, preset):
+        return steps.MaskedGpuStep(device, torch.float32, preset)
+
+    monkeypatch.setattr(steps, "fast_dtype", lambda device: torch.float32)
+    expected = losses()
+    monkeypatch.setattr("tilm.masked.training.step_for", gpu_step)
+    monkeypatch.setattr(steps.GpuStep, "_capture", lambda self, one_step: one_step)
+    assert losses() == pytest.approx(expected, rel=1e-2)
 
 
 def test_fill_uses_both_sides_and_the_period(model):

@@ -1,3 +1,4 @@
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -6,7 +7,8 @@ from hypothesis import strategies as st
 
 import tilm
 from benchmarks import peers
-from tilm import metrics
+from tilm.fast import ngrams
+from tilm.paper import metrics
 
 # Few words, so that repeats, ties and long matches are common.
 TEXTS = st.lists(
@@ -21,6 +23,15 @@ SAME_TOKENS = SimpleNamespace(tokenize=tilm.tokenize)
 def test_bleu_equals_a_loop_over_nltk(samples, references, order):
     expected = peers.bleu(samples, references, order)
     assert tilm.time_aware_bleu(samples, references, order) == pytest.approx(expected, abs=1e-9)
+    plain = metrics.time_aware(samples, references, partial(metrics.bleu, order=order))
+    assert plain == pytest.approx(expected, abs=1e-9)
+
+
+@given(TEXTS, TEXTS, st.sampled_from(ngrams.SMOOTHINGS))
+def test_each_smoothing_is_the_plain_one(samples, references, smoothing):
+    plain = metrics.time_aware(samples, references, partial(metrics.bleu, smoothing=smoothing))
+    fast = tilm.time_aware_bleu(samples, references, smoothing=smoothing)
+    assert fast == pytest.approx(plain, abs=1e-9)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -42,11 +53,13 @@ def test_skipping_leaves_out_the_orders_with_no_match():
 def test_rouge_equals_a_loop_over_rouge_score(samples, references, variant):
     expected = peers.rouge(samples, references, variant, SAME_TOKENS)
     assert tilm.time_aware_rouge(samples, references, variant) == pytest.approx(expected, abs=1e-9)
+    score = metrics.rouge_l if variant == "L" else partial(metrics.rouge_n, n=int(variant))
+    assert metrics.time_aware(samples, references, score) == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("pairs_at_once", [100, 10**6])
 def test_the_defaults_on_real_titles(www, pairs_at_once, monkeypatch):
-    monkeypatch.setattr(metrics, "PAIRS_AT_ONCE", pairs_at_once)
+    monkeypatch.setattr(ngrams, "PAIRS_AT_ONCE", pairs_at_once)
     samples, real = www.between(2006, 2006).texts, www.between(2005, 2005).frame["text"]
     assert len(samples) > len(real)
     assert tilm.time_aware_bleu(samples, real) == pytest.approx(peers.bleu(samples, real), abs=1e-9)

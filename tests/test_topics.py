@@ -7,11 +7,14 @@ import tilm
 from tilm.datasets.made_up import THEMES
 from tilm.paper.coherence import coherence
 from tilm.paper.history import HistoryExtractor, TopicTrack
+from tilm.paper.topics import recent_fits
 
 
 @pytest.mark.parametrize("method", ["gibbs", "gensim"])
 def test_topics_repeat_and_are_dense(www, method):
-    first, again = (tilm.fit_topics(www.until(2003), 4, 1, method) for _ in range(2))
+    first = tilm.fit_topics(www.until(2003), 4, 1, method)
+    recent_fits.clear()
+    again = tilm.fit_topics(www.until(2003), 4, 1, method)
     assert first.shares.equals(again.shares)
     assert first.shares.shape == (3, 4)
     assert (first.shares > 0).all(axis=None)
@@ -26,6 +29,7 @@ def test_planted_topics_are_found(themes):
 def test_alpha_is_not_re_estimated(www, monkeypatch):
     import tomotopy
 
+    recent_fits.clear()
     made, real = [], tomotopy.LDAModel
     monkeypatch.setattr(tomotopy, "LDAModel", lambda **kw: made.append(real(**kw)) or made[0])
     tilm.fit_topics(www, 4)

@@ -17,7 +17,7 @@ def test_a_forecast_does_not_change_with_the_future(www, icml, name):
         _, model = Experiment(name, target, 2004, 0, settings).run()
         written = model.sample(2004, 20, history=[target, other])
         real = www.between(2004, 2004)
-        return written, name == "replay" or model.perplexity(real, history=[target, other])
+        return written, name == "replay" or model.word_scores(real, history=[target, other]).to_dict()
 
     assert forecast(www, icml) == forecast(rewritten(www, 2004), rewritten(icml, 2004))
 
@@ -67,33 +67,28 @@ def test_the_papers_settings_are_the_defaults(www):
     model = tilm.train(www, epochs=1)
     shapes = {name: tuple(p.shape) for name, p in model.network.named_parameters()}
     assert shapes["influence_generator.hidden.weight"] == (256, 3 * 15)
-    assert shapes["sequence_generator.lstm.weight_ih"] == (4 * 256, 256 + 15)
+    assert shapes["sequence_generator.lstm.weight_ih_l0"] == (4 * 256, 256 + 15)
     assert model.influence_vector(2003).shape == (15,)
 
 
 def test_the_raw_history_is_an_option(www):
     model = tilm.train(www, topics=3, epochs=1, standardise=False)
-    context, _ = model.contexts(np.array([2005]), None, [])
-    assert np.allclose(context.cpu()[0], model.topic_history(2005).to_numpy().ravel())
+    assert np.allclose(model.extractor([2005])[0], model.topic_history(2005).to_numpy().ravel())
 
 
 def test_the_two_readings_of_random_influence(trained):
     periods, rng = np.array([2004, 2004, 2005, 2020]), np.random.default_rng(0)
     for name, distinct in (("rilstm", [0, 1, 2, 3]), ("period-vector", [0, 0, 2, 2])):
-        context, rows = trained(name).contexts(periods, rng, [])
-        vectors = context[rows].tolist()
+        vectors = trained(name).history_of(2020, rng)(periods).tolist()
         assert [vectors.index(vector) for vector in vectors] == distinct
 
 
-def test_epochs_are_chosen_on_the_last_period(www):
-    model = tilm.train(www.until(2003), "lstm", device="cpu")
+def test_epochs_are_chosen_on_the_latest_texts(www):
+    model = tilm.train(www, "lstm", device="cpu")
     assert model.epochs == np.argmin(model.trial_perplexities) + 1 < len(model.trial_perplexities)
-    trial = tilm.train(www.until(2002), "lstm", epochs=model.epochs, device="cpu")
-    assert trial.perplexity(www.between(2003, 2003)) == min(model.trial_perplexities)
-    assert (
-        model.losses
-        == tilm.train(www.until(2003), "lstm", epochs=model.epochs, device="cpu").losses
-    )
+    trial = tilm.train(www.until(2005), "lstm", epochs=model.epochs, device="cpu")
+    assert trial.perplexity(www.between(2006, 2006)) == min(model.trial_perplexities)
+    assert model.losses == tilm.train(www, "lstm", epochs=model.epochs, device="cpu").losses
 
 
 def test_training_leaves_the_callers_random_numbers_alone(www):
@@ -139,17 +134,3 @@ def test_the_default_device_comes_from_the_environment(www, monkeypatch):
     monkeypatch.setenv("TILM_DEVICE", "cuda:99")
     with pytest.raises(tilm.TilmError, match="CUDA"):
         tilm.train(www, "lstm")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-@pytest.mark.parametrize(
-    "name", ["lstm", "rilstm", "iilstm", "period-vector", "tilm", "forecaster"]
-)
-def test_cuda_agrees_with_the_cpu(www, name, tmp_path):
-    past, future = www.until(2005), www.between(2006, 2006)
-    on_gpu, on_cpu = (tilm.train(past, name, topics=3, epochs=3, device=d) for d in ("auto", "cpu"))
-    assert on_gpu.device.type == "cuda" and len(on_gpu.sample(2006, 5, top_p=0.9)) == 5
-    assert on_gpu.perplexity(future) == pytest.approx(on_cpu.perplexity(future), rel=0.1)
-    on_gpu.save(tmp_path)
-    moved = tilm.load_model(tmp_path, device="cpu")
-    assert moved.perplexity(future) == pytest.approx(on_gpu.perplexity(future), rel=1e-3)

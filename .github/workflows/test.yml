@@ -29,12 +29,9 @@ jobs:
     if: vars.GPU_RUNNER != '' && github.event_name != 'pull_request'
     runs-on: ${{ vars.GPU_RUNNER }}
     timeout-minutes: 60
-    env:
-      TILM_DEVICE: cuda
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make test-notebooks
-      - run: .venv/bin/pytest -q tests/test_training.py tests/test_masked.py
+      - run: make test-gpu
