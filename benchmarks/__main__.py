@@ -12,9 +12,11 @@ if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":
     torch.cpu._is_avx512_bf16_supported = lambda: False
 
 import tilm
-from benchmarks import core, extensions, inputs, timing, waits
+from benchmarks import core, extensions, inputs, peers, timing, waits
 
-ON_EACH_INPUT = {"models": core.models, "scores": core.scores, "topics": core.topics}
+ON_EACH_INPUT = {
+    part.__name__: part for part in (core.training, core.own_network, core.scores, core.topics)
+}
 FEATURES = (core.parity, waits.start, waits.fits, waits.widget, extensions.forecaster)
 ONCE = {
     part.__name__: part
@@ -36,7 +38,7 @@ if unknown := set(parts) - {*ON_EACH_INPUT, *ONCE}:
     parser.error(f"no such part: {', '.join(unknown)}")
 
 threads = torch.get_num_threads()
-print(f"torch {torch.__version__} on {core.DEVICE}, {threads} threads, bfloat16: {core.BFLOAT16}")
+print(f"torch {torch.__version__} on {peers.DEVICE}, {threads} threads, bfloat16: {peers.BFLOAT16}")
 # Imports are timed in rows of their own, so neither side pays for them here.
 torch.optim.Adam([torch.zeros(1)])
 tilm.train(tilm.load_stream("www").until(2002), epochs=1)

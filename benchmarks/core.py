@@ -2,46 +2,46 @@
 
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 import torch
 
 import tilm
 from benchmarks import peers
+from benchmarks.peers import DEVICE
 from benchmarks.timing import race, row
+from tests.networks import Gru
 from tilm.fast.kernels import product
 from tilm.paper.coherence import coherence
-from tilm.paper.topics import TopicGenerator, topic_documents
-from tilm.support.devices import fast_dtype, pick_device
+from tilm.paper.topics import TopicGenerator, recent_fits, topic_documents
+from tilm.support.devices import fast_dtype
 
-DEVICE = pick_device()
-BFLOAT16 = fast_dtype(DEVICE) == torch.bfloat16
-PEER_TEXTS = 2000  # a longer run of the padded loop only takes longer
+EPOCHS = {"small": 10, "news": 2}
+PEER_SHARE = {"large": 1 / 3}  # of the texts, where the whole job would take too long
 
 
 def split(stream):
     return stream.until(stream.periods[-2]), stream.between(stream.periods[-1], stream.periods[-1])
 
 
-def peer_inputs(model, stream, rows=slice(None)):
+def peer_inputs(model, stream):
     """The peer gets its vocabulary and topic history for free."""
-    context, of_text = model.contexts(stream.numbers[rows], np.random.default_rng(0), [])
-    return peers.encode(np.array(stream.texts, object)[rows], model.vocabulary.index), context[
-        of_text
-    ]
+    history = torch.tensor(model.extractor(stream.numbers), dtype=torch.float32, device=DEVICE)
+    return peers.encode(stream.texts, model.vocabulary.index), history
 
 
 def as_peer(model):
-    plain = peers.PlainTilm(len(model.vocabulary), len(model.extractor.centre)).to(DEVICE)
+    stock = peers.StockTilm(len(model.vocabulary), len(model.extractor.centre)).to(DEVICE)
     influence, sequence = model.network.influence_generator, model.network.sequence_generator
-    plain.influence[0], plain.influence[2] = influence.hidden, influence.output
-    plain.embedding, plain.output = sequence.embedding, sequence.output
-    plain.lstm.load_state_dict({f"{k}_l0": v for k, v in sequence.lstm.state_dict().items()})
-    return plain
+    stock.influence[0], stock.influence[2] = influence.hidden, influence.output
+    stock.embedding, stock.output = sequence.embedding, sequence.output
+    stock.recurrent.load_state_dict(sequence.lstm.state_dict())
+    return stock
 
 
-def some_rows(stream):
-    return np.sort(np.random.default_rng(0).permutation(len(stream))[:PEER_TEXTS])
+def predictions(stream):
+    return sum(len(tilm.tokenize(text)) + 1 for text in stream.texts)
 
 
 def products_alone(words, vocabulary):
@@ -62,93 +62,74 @@ def products_alone(words, vocabulary):
     return seconds
 
 
-def models(name, stream):
-    past, future = split(stream)
-    epochs, min_count, rounds = (
-        (10, 1, 2) if name == "small" else (2 if name == "news" else 1, 2, 1)
-    )
-    rows, trained = some_rows(past), []
+def race_training(work, name, stream, recurrent=torch.nn.LSTM, **arguments):
+    """Whole fits. Neither side pays for LDA, which has a row of its own."""
+    past, epochs = split(stream)[0].without_repeats(), EPOCHS.get(name, 1)
+    part = past.where(np.random.default_rng(0).random(len(past)) < PEER_SHARE.get(name, 1))
+    tilm.fit_topics(past)  # so that `train` remembers them
+    trained = []
 
     def ours():
-        trained.append(tilm.train(past, epochs=epochs, min_count=min_count))
+        trained.append(tilm.train(past, epochs=epochs, **arguments))
         return trained[0]
 
     def peer():
-        peers.train(
-            *peer_inputs(trained[0], past, rows), len(trained[0].vocabulary), epochs=1, seed=0
-        )
+        words = len(trained[0].vocabulary)
+        peers.train(*peer_inputs(trained[0], part), words, epochs, 0, recurrent)
 
-    words = sum(len(tilm.tokenize(text)) + 1 for text in past.texts) * epochs
-    share = sum(len(tilm.tokenize(past.texts[i])) + 1 for i in rows) / words
-    target = "2x" if DEVICE.type == "cuda" else "5x" if BFLOAT16 else "2.5x"
-    seconds, model = race(
-        f"`train(epochs={epochs})`, topics included", name, ours, peer, target, rounds, share,
-        lambda model, _: f"{len(model.vocabulary):,} words known",
-    )  # fmt: skip
-    floor = products_alone(words, len(model.vocabulary))
-    row(
-        "its matrix products alone",
+    return race(
+        f"{work}, {epochs} epochs",
         name,
-        f"{seconds:.3g} s",
-        f"{floor:.3g} s",
-        f"{floor / seconds:.0%}",
-        "",
-        "",
-        f"{words / seconds:,.0f} words a second",
+        ours,
+        peer,
+        rounds=3 if name == "small" else 1,
+        peer_share=predictions(part) / predictions(past),
+        check=lambda model, _: f"{len(model.vocabulary):,} words known",
     )
 
-    plain, period = as_peer(model), future.periods[0]
-    inputs = peer_inputs(model, future)
-    longest = max(map(len, model.tokenized))
 
-    def write(n):
-        return peers.sample(plain, inputs[1][:1], n, model.vocabulary.words, longest)
+def training(name, stream):
+    seconds, model = race_training("`train`", name, stream)
+    words = predictions(model.stream) * model.epochs
+    floor = products_alone(words, len(model.vocabulary))
+    cells = f"{seconds:.3g} s", f"{floor:.3g} s", f"{floor / seconds:.0%}"
+    row("its matrix products alone", name, *cells, "", f"{words / seconds:,.0f} words a second")
+    sampling(name, model, split(stream)[1])
+
+
+def own_network(name, stream):
+    gru = partial(Gru, width=256)
+    race_training("`train` with a user's GRU", name, stream, torch.nn.GRU, sequence_generator=gru)
+
+
+def sampling(name, model, future):
+    stock, period = as_peer(model), future.periods[0]
+    _, history = peer_inputs(model, future)
+
+    def ours():
+        return model.sample(period, 1000)
+
+    def peer():
+        return peers.sample(stock, history[:1], 1000, model.vocabulary.words, model.longest)
 
     def lengths(mine, theirs):
         means = [np.mean([len(text.split()) for text in texts]) for texts in (mine, theirs)]
         return "{:.1f} / {:.1f} words a title".format(*means)
 
-    def sample():
-        return model.sample(period, 1000)
-
-    sample()
+    race("1,000 samples", name, ours, peer, rounds=7, check=lengths)
     race(
-        "1,000 samples; batched loop",
+        "`perplexity`",
         name,
-        sample,
-        lambda: write(1000),
-        "3x",
-        rounds,
-        check=lengths,
-    )
-    race(
-        "1,000 samples; one at a time",
-        name,
-        sample,
-        lambda: [write(1) for _ in range(200)],
-        "30x",
-        3,
-        0.2,
-    )
-
-    if min_count == 1:  # the peer has no way to merge rare words into one class
-        model = tilm.train(past, epochs=2)
-        plain = as_peer(model)
-    part = tilm.Stream(
-        [period] * len(some_rows(future)),
-        [future.texts[i] for i in some_rows(future)],
-        stream.calendar.unit,
-    )
-    race(
-        "`perplexity`", name, lambda: model.perplexity(part),
-        lambda: peers.perplexity(plain, *peer_inputs(model, part)), "2x", 2 * rounds + 1,
+        lambda: model.perplexity(future),
+        lambda: peers.perplexity(stock, *peer_inputs(model, future)),
+        rounds=3,
         check=lambda mine, theirs: f"{mine:.3f} / {theirs:.3f}",
-    )  # fmt: skip
+    )
 
 
-def parity(seeds=5, epochs=3):
-    """The fast path must learn as well as the plain loop."""
-    past, future = split(tilm.load_stream("www"))
+def parity(seeds=10, epochs=3):
+    """The fast path must learn as well as stock PyTorch."""
+    past, future = split(tilm.load_stream("www").without_repeats())
     mine, theirs = [], []
     for seed in range(seeds):
         model = tilm.train(past, epochs=epochs, seed=seed)
@@ -158,7 +139,7 @@ def parity(seeds=5, epochs=3):
     means = np.mean(mine), np.mean(theirs)
     spread = f"deviation over seeds {np.std(mine, ddof=1):.1f} / {np.std(theirs, ddof=1):.1f}"
     cells = (*(f"{mean:.1f}" for mean in means), f"{means[0] / means[1] - 1:+.1%}")
-    row(f"held-out perplexity, mean of {seeds} seeds", "small", *cells, "within 1%", "", spread)
+    row(f"held-out perplexity, mean of {seeds} seeds", "small", *cells, "", spread)
 
 
 def scores(name, stream):
@@ -171,21 +152,22 @@ def scores(name, stream):
     samples, real = (
         [text.encode("ascii", "ignore").decode() for text in texts] for texts in (samples, real)
     )
-    for label, ours, peer, target in (
-        ("BLEU-4", tilm.time_aware_bleu, peers.bleu, "200x"),
-        ("ROUGE-L", tilm.time_aware_rouge, peers.rouge, "1,000x"),
+    for label, ours, peer in (
+        ("BLEU-4", tilm.time_aware_bleu, peers.bleu),
+        ("ROUGE-L", tilm.time_aware_rouge, peers.rouge),
     ):
         ours(samples, real)
         race(
             f"time-aware {label}, 50 x {len(real):,}", name,
             lambda ours=ours: ours(samples, real), lambda peer=peer: peer(samples, real),
-            target, 3 if name == "small" else 1, repeats=20,
+            3 if name == "small" else 1, repeats=20,
             check=lambda mine, theirs: f"differ by {abs(mine - theirs):.0e}",
         )  # fmt: skip
 
 
 def topics(name, stream):
     def ours():
+        recent_fits.clear()
         fitted = tilm.fit_topics(stream)
         return fitted, fitted.shares
 
@@ -197,4 +179,4 @@ def topics(name, stream):
         both = mine[0], TopicGenerator(theirs[1], theirs[0].get_topics())
         return "NPMI {:.3f} / {:.3f}".format(*(coherence(t, stream.texts).mean() for t in both))
 
-    race("topics and their shares", name, ours, peer, "5x", check=coherences)
+    race("topics and their shares", name, ours, peer, check=coherences)

@@ -11,52 +11,60 @@ import pandas as pd
 import torch
 
 import tilm
-from benchmarks.core import BFLOAT16, DEVICE
 from benchmarks.forecaster import venues
 from benchmarks.inputs import DATA
+from benchmarks.peers import DEVICE, mixed_precision
 from benchmarks.timing import alone, race, row
 from tilm.datasets.venues import VENUES
-from tilm.fast.sampler import Request
 from tilm.masked import batches
 from tilm.masked.network import MaskedNetwork
 from tilm.masked.presets import PRESETS
+from tilm.models.base import Request
 from tilm.models.language import LanguageModel
+from tilm.support.devices import fast_dtype
 
 
 def forecaster():
     past = venues(2014) if DATA.is_dir() else [tilm.load_stream(v).until(2014) for v in VENUES]
     texts = [text for stream in past for text in stream.texts]
     name = f"six venues, {len(texts):,} titles"
-    model = alone(
-        "fit the forecaster", name, lambda: tilm.train(past[0], "forecaster", past), "6 min"
-    )
-    request = Request(2015, 1000, np.random.default_rng(0), 1, 1, [], [])
+    model = alone("fit the forecaster", name, lambda: tilm.train(past[0], "forecaster", past))
+    request = Request(2015, 1000, np.random.default_rng(0))
     copies = [
         tilm.copy_share(s, texts)
         for s in (model.sample(2015, 1000), LanguageModel._sample(model, request))
     ]
     note = "copies: {:.1%}; before redrawing {:.1%}".format(*copies)
-    alone("its 1,000 samples", name, lambda: model.sample(2015, 1000), "", 3, note)
+    alone("its 1,000 samples", name, lambda: model.sample(2015, 1000), 3, note)
 
 
-def plain_masked_epoch(model, texts):
-    """The same network in float32, on padded batches, with logits at every position."""
+def stock_masked(model, texts, epochs):
+    """The same network and batches, which need no padding, with logits at masked places only."""
     preset, size, rng = PRESETS["class"], len(model.pieces), np.random.default_rng(0)
     network = MaskedNetwork(size, preset, "bilstm").to(DEVICE)
-    optimiser = torch.optim.AdamW(network.parameters(), 1e-3)
-    cut = batches.windows(model.pieces.encode(texts), [None] * len(texts), preset.window)
-    steps = round(sum(full for _, full in batches.equal_lengths(cut, preset)))
-    for rows in np.array_split(rng.permutation(len(cut)), steps):
-        framed = [torch.tensor([2, *cut[i][0], 3]) for i in rows]
-        batch = batches.corrupt(torch.nn.utils.rnn.pad_sequence(framed).numpy(), 0.15, size, rng)
-        inputs, targets = (
-            torch.tensor(x).to(DEVICE)
-            for x in (batch.inputs, np.where(batch.chosen, batch.original, -100))
-        )
-        logits = network(inputs, torch.arange(inputs.numel(), device=DEVICE))
-        optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(logits, targets.flatten()).backward()
-        optimiser.step()
+    optimiser = torch.optim.AdamW(network.parameters(), 1e-3, fused=True)
+    encoded = model.pieces.encode(texts)
+    for _ in range(epochs):
+        cut = batches.windows(encoded, [None] * len(texts), preset.window, rng)
+        for rows, _ in batches.equal_lengths(cut, preset):
+            batch = batches.corrupt(batches.framed([cut[row] for row in rows]), 0.15, size, rng)
+            inputs, chosen, original = (
+                torch.from_numpy(part.T).to(DEVICE)
+                for part in (batch.inputs, batch.chosen, batch.original)
+            )
+            if not batch.chosen.any():
+                continue
+            optimiser.zero_grad()
+            with mixed_precision():
+                x = network.embedding(inputs) * preset.embedding_size**0.5
+                x = x.to(fast_dtype(DEVICE))
+                for layer in network.layers:
+                    x = x + layer.lstm(layer.norm(x))[0]
+                states = network.project_out(x[chosen])
+                logits = torch.nn.functional.linear(states, network.embedding.weight, network.bias)
+                loss = torch.nn.functional.cross_entropy(logits, original[chosen])
+            loss.backward()
+            optimiser.step()
 
 
 def held_out_scores(texts, model, _peer):
@@ -68,30 +76,36 @@ def masked():
     if DATA.is_dir():
         inputs["job bulletins"] = DATA / "trials" / "la_job_bulletins.csv"
     for name, source in inputs.items():
-        training, held_out = tilm.split_texts(source)
-        epochs, part, models = 2 if name == "titles" else 7, training[::4], []
+        race_masked(name, *tilm.split_texts(source))
 
-        def ours(training=training, epochs=epochs, models=models):
-            models.append(tilm.train_masked(training, epochs=epochs))
-            return models[0]
 
-        race(
-            f"`train_masked`, {epochs} epochs", name, ours,
-            lambda models=models, part=part: plain_masked_epoch(models[0], part),
-            "4x" if BFLOAT16 else "2x", 1, sum(map(len, part)) / sum(map(len, training)) / epochs,
-            check=partial(held_out_scores, held_out),
-        )  # fmt: skip
+def race_masked(name, training, held_out, epochs=2):
+    models = []
+
+    def ours():
+        models.append(tilm.train_masked(training, epochs=epochs))
+        return models[0]
+
+    race(
+        f"`train_masked`, {epochs} epochs",
+        name,
+        ours,
+        lambda: stock_masked(models[0], training, epochs),
+        check=partial(held_out_scores, held_out),
+    )
 
 
 def made_up_file(path, rows):
-    """Titles of the bundled corpus, drawn again and again, each with its own timestamp."""
+    """Pairs of halves of the bundled titles, each with its own timestamp."""
     rng = np.random.default_rng(0)
-    titles = np.array(tilm.load_stream("sigir").texts, object)
+    titles = [title.split() for title in tilm.load_stream("sigir").texts]
+    starts = np.array([" ".join(words[: len(words) // 2]) for words in titles], object)
+    ends = np.array([" ".join(words[len(words) // 2 :]) for words in titles], object)
     times = rng.integers(1.3e9, 1.5e9, rows).astype("datetime64[s]")
     pd.DataFrame(
         {
             "created_at": np.datetime_as_string(times, timezone="UTC"),
-            "text": rng.choice(titles, rows),
+            "text": rng.choice(starts, rows) + " " + rng.choice(ends, rows),
         }
     ).to_csv(path, index=False)
 
@@ -119,7 +133,6 @@ def reading():
             "1,000,000 rows",
             lambda: tilm.read_stream(path, "month"),
             with_pandas,
-            "15 s",
         )
 
 
@@ -134,7 +147,6 @@ def scale():
                     "read, topics and one epoch",
                     f"{rows:,} texts",
                     lambda code=code: in_new_python(code),
-                    "4 GB",
                 )
             )
         row(
@@ -143,7 +155,6 @@ def scale():
             f"{seconds[1] / seconds[0]:.1f}x",
             "",
             "",
-            "12x",
             "",
             "without start-up",
         )
@@ -158,5 +169,4 @@ tilm.time_aware_bleu(written, real), tilm.time_aware_rouge(written, real)
         "one epoch, then all scores of 1,000 samples",
         "20,000 texts in a period",
         lambda: in_new_python(code),
-        "2 GB",
     )

@@ -20,7 +20,7 @@ from tilm.datasets.venues import VENUES
 from tilm.forecast import fitting
 from tilm.forecast.corrections import Corrections
 from tilm.forecast.recipe import Recipe
-from tilm.models import training
+from tilm.paper.perplexity import Scoring
 from tilm.paper.text import Vocabulary
 from tilm.support.progress import no_progress
 
@@ -59,11 +59,11 @@ def pooled_tilm(past, future):
         years = np.concatenate([s.numbers + 30 * i for s, i in parts])
         return tilm.Stream(years, [text for s, _ in parts for text in s.texts])
 
-    with patch.object(training, "LEARNING_RATE", POOLED_RATE):
-        model = tilm.train(moved(past), epochs=POOLED_EPOCHS)
+    model = tilm.train(moved(past), epochs=POOLED_EPOCHS, learning_rate=POOLED_RATE)
     views = [copy.copy(model) for _ in past]  # each scored on its venue's own vocabulary
     for view, stream in zip(views, past, strict=True):
-        view._scoring = Vocabulary.of(map(tilm.tokenize, stream.texts), 2)
+        own = Vocabulary.of(map(tilm.tokenize, stream.without_repeats().texts), 2)
+        view.scoring = Scoring(model.vocabulary, own, model.unknown_reserve)
     return [view.word_scores(moved(future, i)) for i, view in enumerate(views)]
 
 

@@ -1,6 +1,6 @@
-"""The usual code for each job, written the way its library's own docs would.
+"""What a capable user of each library would write. The tests use the scoring loops as oracles.
 
-The tests use the scoring loops as oracles.
+The PyTorch peers have our precision, packed sequences, logits for real words only and fused Adam.
 """
 
 import math
@@ -10,30 +10,38 @@ import torch
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 from rouge_score.rouge_scorer import RougeScorer
 from torch import nn
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pack_padded_sequence, pad_sequence
 
 from tilm import tokenize
+from tilm.support.devices import fast_dtype, pick_device
 
-IGNORED = -100
+DEVICE = pick_device()
+BFLOAT16 = fast_dtype(DEVICE) == torch.bfloat16
 
 
-class PlainTilm(nn.Module):
-    """Eqs. 5-11 on a padded float32 nn.LSTM. With no history it is the plain LSTM."""
+def mixed_precision():
+    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=BFLOAT16)
 
-    def __init__(self, words, history_size):
+
+class StockTilm(nn.Module):
+    def __init__(self, words, history_size, recurrent=nn.LSTM):
         super().__init__()
-        layers = (
-            [nn.Linear(history_size, 256), nn.ReLU(), nn.Linear(256, 15)] if history_size else []
-        )
-        self.influence = nn.Sequential(*layers)
+        self.influence = nn.Sequential(nn.Linear(history_size, 256), nn.ReLU(), nn.Linear(256, 15))
         self.embedding = nn.Embedding(words, 256)
-        self.lstm = nn.LSTM(256 + (15 if history_size else 0), 256, batch_first=True)
+        self.recurrent = recurrent(256 + 15, 256)
         self.output = nn.Linear(256, words)
 
-    def forward(self, words, history, state=None):
-        gamma = self.influence(history)[:, None].expand(-1, words.shape[1], -1)
-        h, state = self.lstm(torch.cat([self.embedding(words), gamma], dim=2), state)
-        return self.output(h), state
+    def loss(self, texts, history):
+        """`texts` are sorted from long to short, and have a marker at each end."""
+        lengths = torch.tensor([len(text) - 1 for text in texts])
+        words = pad_sequence(texts).to(DEVICE)
+        rows = torch.arange(len(texts), device=DEVICE).expand(len(words) - 1, -1)
+        packed = pack_padded_sequence(torch.stack([words[:-1], words[1:], rows], 2), lengths)
+        inputs, targets, rows = packed.data.T
+        x = torch.cat([self.embedding(inputs), self.influence(history)[rows]], 1)
+        h, _ = self.recurrent(packed._replace(data=x))
+        return cross_entropy(self.output(h.data), targets)
 
 
 def encode(texts, index):
@@ -42,57 +50,60 @@ def encode(texts, index):
     ]
 
 
-def padded_batches(texts, histories, order):
+def batches(texts, histories, order):
     """As many batches as tilm makes: about 2,000 words each."""
-    batches = max(1, round(sum(len(text) - 1 for text in texts) / 2000))
-    for rows in np.array_split(order, batches):
-        inputs = pad_sequence([texts[row][:-1] for row in rows], batch_first=True)
-        targets = pad_sequence([texts[row][1:] for row in rows], True, IGNORED)
-        yield inputs.to(histories.device), targets.to(histories.device), histories[rows]
+    count = max(1, round(sum(len(text) - 1 for text in texts) / 2000))
+    for rows in np.array_split(order, count):
+        rows = sorted(rows.tolist(), key=lambda row: -len(texts[row]))
+        yield [texts[row] for row in rows], histories[rows]
 
 
-def train(texts, histories, words, epochs, seed):
+def train(texts, histories, words, epochs, seed, recurrent=nn.LSTM):
     torch.manual_seed(seed)
-    model = PlainTilm(words, histories.shape[1]).to(histories.device)
-    optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
+    model = StockTilm(words, histories.shape[1], recurrent).to(DEVICE)
+    optimiser = torch.optim.Adam(model.parameters(), lr=0.01, fused=True)
     rng = np.random.default_rng(seed)
     for _ in range(epochs):
-        for inputs, targets, history in padded_batches(
-            texts, histories, rng.permutation(len(texts))
-        ):
-            loss = nn.functional.cross_entropy(
-                model(inputs, history)[0].flatten(0, 1), targets.flatten()
-            )
+        for batch in batches(texts, histories, rng.permutation(len(texts))):
             optimiser.zero_grad()
+            with mixed_precision():
+                loss = model.loss(*batch)
             loss.backward()
             optimiser.step()
-            loss.item()
     return model
 
 
 @torch.no_grad()
 def perplexity(model, texts, histories):
+    """In float32, as tilm's is."""
     total = 0.0
-    for inputs, targets, history in padded_batches(texts, histories, np.arange(len(texts))):
-        logits = model(inputs, history)[0].flatten(0, 1)
-        total += nn.functional.cross_entropy(logits, targets.flatten(), reduction="sum").item()
+    for batch, history in batches(texts, histories, np.arange(len(texts))):
+        total += model.loss(batch, history).item() * sum(len(text) - 1 for text in batch)
     return math.exp(total / sum(len(text) - 1 for text in texts))
 
 
 @torch.no_grad()
 def sample(model, history, n, words, longest):
-    """With n = 1 this is the usual loop of one title at a time."""
-    last = torch.zeros(n, 1, dtype=torch.long, device=history.device)
-    state, steps, finished = None, [], torch.zeros_like(last, dtype=torch.bool)
-    for _ in range(longest):
-        logits, state = model(last, history.expand(n, -1), state)
-        logits[:, 0, 1] = -torch.inf
-        last = torch.multinomial(logits[:, 0].softmax(1), 1)
-        finished |= last == 0
-        steps.append(last.masked_fill(finished, 0))
-        if finished.all():
-            break
-    return [" ".join(words[word] for word in row if word) for row in torch.cat(steps, 1).tolist()]
+    """A batched loop that drops finished texts. torch.multinomial would be several times slower."""
+    written = torch.zeros(n, longest, dtype=torch.long, device=DEVICE)
+    going, last, state = torch.arange(n, device=DEVICE), written[:, 0].clone(), None
+    with mixed_precision():
+        gamma = model.influence(history)
+        for position in range(longest):
+            x = torch.cat([model.embedding(last), gamma.expand(len(last), -1)], 1)
+            h, state = model.recurrent(x[None], state)
+            logits = model.output(h[0])
+            logits[:, 1] = -torch.inf
+            running = logits.softmax(1, dtype=torch.float32).cumsum_(1)
+            luck = torch.rand(len(last), 1, device=DEVICE) * running[:, -1:]
+            last = torch.searchsorted(running, luck)[:, 0]
+            written[going, position] = last
+            unfinished = last != 0
+            going, last = going[unfinished], last[unfinished]
+            state = tuple(part[:, unfinished] for part in state)
+            if not len(going):
+                break
+    return [" ".join(words[word] for word in row if word) for row in written.tolist()]
 
 
 def algorithm_2(samples, references, score):

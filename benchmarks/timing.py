@@ -43,8 +43,8 @@ def measure(work):
 
 
 def header():
-    print("| work | input | tilm | peer | ratio | target | peak MB, tilm / peer | check |")
-    print("|---|---|--:|--:|--:|--:|--:|---|")
+    print("| work | input | tilm | peer | ratio | peak MB, tilm / peer | check |")
+    print("|---|---|--:|--:|--:|--:|---|")
 
 
 def _time(seconds):
@@ -55,7 +55,7 @@ def _memory(megabytes):
     return f"{megabytes:,.0f}" if megabytes else "-"  # too short to catch
 
 
-def race(work, name, ours, peer, target, rounds=1, peer_share=1.0, check=None, repeats=1):
+def race(work, name, ours, peer, rounds=1, peer_share=1.0, check=None, repeats=1):
     """The median of `rounds` alternating runs. A slow peer may do only `peer_share` of the job."""
     runs = [
         (measure(lambda: [ours() for _ in range(repeats)].pop()), measure(peer))
@@ -72,18 +72,17 @@ def race(work, name, ours, peer, target, rounds=1, peer_share=1.0, check=None, r
         name,
         _time(mine),
         _time(theirs),
-        f"{theirs / mine:,.1f}x",
-        target,
+        f"{theirs / mine:,.2f}x",
         memory,
         "; ".join(notes),
     )
     return mine, runs[0][0][2]
 
 
-def alone(work, name, ours, target, rounds=1, note=""):
+def alone(work, name, ours, rounds=1, note=""):
     runs = [measure(ours) for _ in range(rounds)]
     seconds = statistics.median(run[0] for run in runs)
-    row(work, name, _time(seconds), "", "", target, _memory(max(run[1] for run in runs)), note)
+    row(work, name, _time(seconds), "", "", _memory(max(run[1] for run in runs)), note)
     return runs[0][2]
 
 

@@ -23,19 +23,18 @@ def python(*arguments):
 
 
 def start():
-    alone("`import tilm`", "", python("-c", "import tilm"), "0.5 s", 5)
-    alone("`tilm --help`", "", python("-m", "tilm", "--help"), "1 s", 5)
+    alone("`import tilm`", "", python("-c", "import tilm"), 5)
+    alone("`tilm --help`", "", python("-m", "tilm", "--help"), 5)
     with tempfile.TemporaryDirectory() as folder:
         tilm.train(tilm.load_stream("www"), epochs=1).save(folder)
         alone(
             "`load_model` and a first sample",
             "small",
             lambda: tilm.load_model(folder).sample(2020),
-            "",
             5,
         )
         code = f"import tilm; tilm.load_model({folder!r}).sample(2020)"
-        alone("the same in a new Python", "small", python("-c", code), "", 3)
+        alone("the same in a new Python", "small", python("-c", code), 3)
 
 
 def fits():
@@ -53,7 +52,6 @@ def fits():
             "small",
             side_by_side,
             lambda: [job.run() for job in jobs],
-            "1.3x",
         )
 
 
@@ -65,7 +63,6 @@ def notebooks():
                     path.stem,
                     cache,
                     partial(course.execute, path, Path(folder) / path.name, {}),
-                    "",
                 )
 
 
@@ -90,7 +87,7 @@ SAMPLERS = {
 def widget():
     """From the key press on the slider to the frame that shows the new titles."""
     if not browser.BROWSER:
-        row("year sampler", "no Chromium", *[""] * 6)
+        row("year sampler", "no Chromium", *[""] * 5)
         return
     for name, models in SAMPLERS.items():
         code = (
@@ -99,4 +96,4 @@ def widget():
         with tempfile.TemporaryDirectory() as folder, browser.running(code, Path(folder)) as page:
             times = [page.wait_for_timeout(300) or page.evaluate(ONE_MOVE) for _ in range(20)]
         median, note = f"{statistics.median(times):.0f} ms", f"slowest of 20: {max(times):.0f} ms"
-        row("one move of the year slider", name, median, "", "", "150 ms", "", note)
+        row("one move of the year slider", name, median, "", "", "", note)

@@ -23,7 +23,8 @@ def joined(stream, periods, texts):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize(
-    ("venue", "last", "source"), [("kdd", 2013, "kdd"), ("sigir", 2014, "sigir"), ("www", 2012, "kdd")]
+    ("venue", "last", "source"),
+    [("kdd", 2013, "kdd"), ("sigir", 2014, "sigir"), ("www", 2012, "kdd")],
 )
 def test_a_short_history_does_no_harm(venue, last, source, seed):
     stream, influence = tilm.load_stream(venue), tilm.load_stream(source)
@@ -160,9 +161,9 @@ def test_fits_in_two_threads_keep_their_seeds_and_the_warnings(www, name):
 
 
 def test_one_threads_silence_is_not_anothers(trained):
-    with carrying_forward(), ThreadPoolExecutor(1) as thread:
-        with pytest.warns(tilm.CarriedForwardWarning):
-            thread.submit(trained("tilm").sample, 2030).result()
+    still_warns = pytest.warns(tilm.CarriedForwardWarning)
+    with carrying_forward(), ThreadPoolExecutor(1) as thread, still_warns:
+        thread.submit(trained("tilm").sample, 2030).result()
 
 
 @pytest.mark.parametrize("name", ["tilm", "rilstm", "forecaster", "masked"])

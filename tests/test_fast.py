@@ -111,7 +111,9 @@ def test_the_forecasters_network_on_a_tree_is_its_forward():
     network = ForecastNetwork(words, 2, HISTORY - 2, 3, Generators(), tilm.Recipe()).eval()
     batch = batch_of("tilm", many_texts(40))
     batch.history[:, 0] = batch.history[:, 0] > 0  # the stream's number
-    fast = loss_and_gradients(partial(ForecastNetwork.tree_loss, dtype=torch.float32), network, batch)
+    fast = loss_and_gradients(
+        partial(ForecastNetwork.tree_loss, dtype=torch.float32), network, batch
+    )
     assert_near(fast, loss_and_gradients(train.mean_loss, network, batch), 1e-4)
 
 
@@ -143,7 +145,9 @@ def test_samples_have_the_distribution_of_algorithm_1(arguments, options):
     history = torch.tensor(model.extractor([2004]), dtype=torch.float32)
     start = model.vocabulary.encode([tilm.tokenize(options.get("prefix", ""))]).words.tolist()
     torch.manual_seed(0)
-    drawn = [sample.sample(model.network, history, 3, **options | {"prefix": start}) for _ in range(1000)]
+    drawn = [
+        sample.sample(model.network, history, 3, **options | {"prefix": start}) for _ in range(1000)
+    ]
     plain = Counter(" ".join(model.vocabulary.words[word] for word in text) for text in drawn)
     fast = Counter(model.sample(2004, 10_000, **options))
     common = [text for text, count in fast.items() if count > 100]
@@ -163,15 +167,17 @@ def test_batches_hold_every_text_once(texts, size):
 def trained_with(step, name="tilm"):
     network, texts = built(name, partial(tilm.SequenceGenerator, width=8)), many_texts(90)
     periods = np.array([period for period, _ in texts])
-    settings = {"epochs": 3, "rng": np.random.default_rng(0), "batch_words": 100, "step": step}
+    settings = {"epochs": 3, "rng": np.random.default_rng(0), "batch_words": 100, "update": step}
     losses = train.train(network, encoded(texts), periods, histories(name).__getitem__, **settings)
     return list(losses), network.state_dict()
 
 
 @pytest.mark.parametrize("name", ["tilm", "iilstm"])
 def test_a_whole_fit_follows_the_plain_one(name):
-    fast = partial(train.step, loss_of=partial(our_lstm.mean_loss, dtype=torch.float32))
-    assert trained_with(fast, name)[0] == pytest.approx(trained_with(train.step, name)[0], rel=1e-4)
+    fast = partial(train.update_weights, loss_of=partial(our_lstm.mean_loss, dtype=torch.float32))
+    assert trained_with(fast, name)[0] == pytest.approx(
+        trained_with(train.update_weights, name)[0], rel=1e-4
+    )
 
 
 @given(TEXTS)
@@ -205,7 +211,7 @@ def test_the_gpus_step_trains_as_the_plain_one_does(can_record, monkeypatch):
 
     monkeypatch.setattr(captured.GpuStep, "_capture", capture)
     step = captured.GpuStep(train.mean_loss)
-    found, expected = trained_with(step), trained_with(train.step)
+    found, expected = trained_with(step), trained_with(train.update_weights)
     assert bool(step.recordings) == can_record
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 

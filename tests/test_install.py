@@ -51,7 +51,9 @@ def test_the_installed_package_runs_in_an_empty_folder(tmp_path):
         "cwd": empty,
         "env": os.environ | {"PYTHONPATH": str(site), "PYTHONDONTWRITEBYTECODE": "1"},
     }
-    assert str(site) in run("-c", "import tilm.support.files; print(tilm.support.files.KIT)", **options)
+    assert str(site) in run(
+        "-c", "import tilm.support.files; print(tilm.support.files.KIT)", **options
+    )
     run("-m", "tilm", "replicate", "--only", "1", **options)
     assert (empty / "outputs" / "figures" / "01-titles-a-year.png").exists()
     assert len(list(site.glob("tilm/_kit/notebooks/*.ipynb"))) == len(course.notebooks())

@@ -10,9 +10,10 @@ from nbformat.v4 import new_code_cell, new_notebook
 from tilm import TilmError
 from tilm.cli import main
 from tilm.study import course
-from tilm.support.files import cache_folder
+from tilm.support.files import KIT, cache_folder
 
 NOTEBOOKS = course.notebooks()
+SOLUTIONS = course.notebooks(KIT / "notebooks" / "solutions")
 IDS = [path.stem for path in NOTEBOOKS]
 
 
@@ -38,6 +39,14 @@ def test_a_notebook_is_stored_with_outputs_to_compare_and_assertions(path):
     for cell in notebook.cells:
         for link in re.findall(r"\]\(([^:)]+)\)", cell.source * (cell.cell_type == "markdown")):
             assert (path.parent / link).exists()
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS + SOLUTIONS, ids=lambda p: p.stem)
+def test_a_notebook_imports_only_what_the_reference_names(path):
+    reference = (KIT / "docs" / "api.md").read_text("utf-8")
+    code = "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
+    modules = re.findall(r"^(?:from|import) (tilm[\w.]*)", code, re.M)
+    assert [module for module in modules if f"`{module}`" not in reference] == []
 
 
 def test_a_parameter_has_one_default_in_all_notebooks():

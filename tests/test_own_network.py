@@ -98,7 +98,7 @@ def with_sparse_gradients(*sizes):
     ],
 )
 def test_a_fault_is_named_before_any_training(www, network, message, monkeypatch):
-    monkeypatch.setattr(torch.optim.AdamW, "step", lambda *_: pytest.fail("it trained"))
+    monkeypatch.setattr(torch.optim.Adam, "step", lambda *_: pytest.fail("it trained"))
     with pytest.raises(tilm.TilmError, match=message):
         tilm.train(www, sequence_generator=network, topics=3)
 

@@ -17,7 +17,9 @@ def test_a_forecast_does_not_change_with_the_future(www, icml, name):
         _, model = Experiment(name, target, 2004, 0, settings).run()
         written = model.sample(2004, 20, history=[target, other])
         real = www.between(2004, 2004)
-        return written, name == "replay" or model.word_scores(real, history=[target, other]).to_dict()
+        return written, name == "replay" or model.word_scores(
+            real, history=[target, other]
+        ).to_dict()
 
     assert forecast(www, icml) == forecast(rewritten(www, 2004), rewritten(icml, 2004))
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from tilm.paper.text import MARKER, PADDING
-from tilm.paper.train import Batch, step
+from tilm.paper.train import Batch, update_weights
 from tilm.support.devices import autocast
 
 ROUND_TEXTS, ROUND_STEPS = 32, 8
@@ -50,7 +50,7 @@ class Recording(NamedTuple):
 
 
 class GpuStep:
-    """A stand-in for `paper.train.step`. A shape runs once as usual, and is then recorded."""
+    """A stand-in for `paper.train.update_weights`. A shape runs once, and is then recorded."""
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class GpuStep:
         for group in optimiser.param_groups:
             group["eps"] = optimiser.defaults["eps"] * LOSS_SCALE
             group["capturable"] = self.record and group["params"][0].is_cuda
-        return step(network, optimiser, batch, self._scaled_loss) / LOSS_SCALE
+        return update_weights(network, optimiser, batch, self._scaled_loss) / LOSS_SCALE
 
     def _scaled_loss(self, network: nn.Module, batch: Any) -> Tensor:
         with autocast(next(network.parameters()).device, self.dtype):

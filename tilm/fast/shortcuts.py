@@ -18,7 +18,7 @@ from tilm.fast.prefix_tree import distinct, scoring_batches
 from tilm.fast.sampler import NextLogits
 from tilm.paper.model import InfluenceGenerator, SequenceGenerator, Tilm
 from tilm.paper.text import Encoded
-from tilm.paper.train import HistoryOf, mean_loss, step
+from tilm.paper.train import HistoryOf, mean_loss, update_weights
 from tilm.support.devices import fast_dtype
 
 __all__ = ["distinct", "probabilities", "reader", "step_for"]
@@ -32,19 +32,19 @@ def _has_our_lstm(network: Tilm) -> bool:
 
 
 def step_for(network: Tilm) -> Step:
-    """A stand-in for `paper.train.step`."""
+    """A stand-in for `paper.train.update_weights`."""
     device = next(network.parameters()).device
     dtype = fast_dtype(device)
     if not _has_our_lstm(network):
         loss_of = any_network.Loss(dtype)
         if device.type == "cuda":
             return GpuStep(loss_of, record=False)
-        return partial(step, loss_of=loss_of)
+        return partial(update_weights, loss_of=loss_of)
     if device.type == "cuda":
         # A recording would freeze whatever a user's `forward` decides in Python.
         is_ours = type(network.influence_generator) in (InfluenceGenerator, torch.nn.Identity)
         return GpuStep(mean_loss, dtype, record=is_ours)
-    return partial(step, loss_of=partial(our_lstm.mean_loss, dtype=dtype))
+    return partial(update_weights, loss_of=partial(our_lstm.mean_loss, dtype=dtype))
 
 
 def probabilities(

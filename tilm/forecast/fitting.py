@@ -27,7 +27,7 @@ from tilm.models.descent import Batches, descend
 from tilm.models.settings import Order
 from tilm.paper import trial
 from tilm.paper.streams import Stream
-from tilm.paper.train import Batch, cut_into_batches, make_batch, mean_loss, step
+from tilm.paper.train import Batch, cut_into_batches, make_batch, mean_loss, update_weights
 from tilm.support.devices import fast_dtype, predicting, seeded, seeded_epochs
 from tilm.support.errors import TilmError
 
@@ -198,7 +198,7 @@ def step_for(model: Forecaster) -> Any:
     dtype = fast_dtype(model.device)
     if model.device.type == "cuda":
         return GpuStep(mean_loss, dtype, record=not model.generators.own)
-    return partial(step, loss_of=partial(ForecastNetwork.tree_loss, dtype=dtype))
+    return partial(update_weights, loss_of=partial(ForecastNetwork.tree_loss, dtype=dtype))
 
 
 def fit_corrections(model: Forecaster, held_out: Panel) -> None:
@@ -232,7 +232,7 @@ def fit_corrections(model: Forecaster, held_out: Panel) -> None:
     losses = descend(
         model.corrections,
         batches_of_an_epoch,
-        partial(step, loss_of=loss_of),
+        partial(update_weights, loss_of=loss_of),
         epochs=min(enough_epochs, MOST_CORRECTION_EPOCHS),
         learning_rate=CORRECTION_RATE,
         schedule=lambda done: 1 - done,

@@ -6,12 +6,23 @@ TILM writes a text for a period T, such as a year, one word at a time:
                                                   ├──> Sequence Generator ──> the next word
     the words so far ─────────────────────────────┘
 
-The topic history is an input here. `topics.py` finds n topics with LDA, and sums up each period
-by their shares θ. `history.py` puts the shares of the r periods before T end to end (Eq. 4).
-Nothing in it is learned by gradient descent.
+A topic is a group of words that tend to occur together. Before any training, `topics.py` finds n
+of them by latent Dirichlet allocation (LDA), and says what share of each period's texts each one
+has. The topic history is the shares of the r periods before T, end to end (Eq. 4). With n = 3
+topics and r = 2, that of 2020 might be
 
-A word is a number: its place in the vocabulary. Comments give each tensor's shape, in which
-`texts` counts the texts of a batch, `steps` the words read of each, and K the numbers in γ.
+    0.5 0.3 0.2   0.4 0.2 0.4
+    └── 2018 ─┘   └── 2019 ─┘
+
+It holds nothing of T itself, so the model can write for a period that has not yet come. All texts
+of a period have the same history, and so the same γ, a vector of K numbers. The paper has n = 15,
+r = 3 and K = 15, so with 5,000 words its network is
+
+    Tilm(InfluenceGenerator(3 * 15, 15), SequenceGenerator(5000, 15))
+
+A word is a number: its place in the vocabulary. All rare words share one, UNKNOWN. Comments give
+each tensor's shape, in which `texts` counts the texts of a batch and `steps` the words read of
+each. Equation numbers, and letters such as Γ and W1, only point to the paper.
 """
 
 import torch
@@ -29,16 +40,16 @@ class InfluenceGenerator(nn.Module):
         self.output = nn.Linear(WIDTH, influence_size)  # W2 and B2
 
     def forward(self, history: Tensor) -> Tensor:  # (texts, r * n)
-        hidden = torch.relu(self.hidden(history))  # Eq. 5, inside the brackets
-        return self.output(hidden)  # Eq. 5: (texts, K)
+        hidden = torch.relu(self.hidden(history))
+        return self.output(hidden)  # Eq. 5: γ = W2 ReLU(W1 history + B1) + B2, (texts, K)
 
 
 class SequenceGenerator(nn.Module):
     """Ω: an LSTM language model that reads γ beside every word.
 
-    The paper allows any language model here, and so does `tilm.train(sequence_generator=...)`.
-    It must be built from the first two arguments, and its `forward` must take and give these
-    shapes. The logits at a step may depend on the words up to that step, and on no later one.
+    The paper allows any language model here. A class of your own can take this one's place if it
+    is built from `vocabulary_size` and `influence_size` (K), and its `forward` has these shapes.
+    Its logits at a step may depend on the words up to that step, and on no later one.
     """
 
     def __init__(self, vocabulary_size: int, influence_size: int, width: int = WIDTH) -> None:
@@ -52,7 +63,7 @@ class SequenceGenerator(nn.Module):
         steps = words.shape[1]
         gamma = gamma[:, None].expand(-1, steps, -1)  # the same at every step: (texts, steps, K)
         x = torch.cat([self.embedding(words), gamma], dim=2)  # Eq. 8
-        h, _ = self.lstm(x)  # Eq. 7: (texts, steps, width)
+        h, _ = self.lstm(x)  # Eq. 7: a summary of the words so far, (texts, steps, width)
         return self.output(h)  # Eq. 6: (texts, steps, vocabulary)
 
 

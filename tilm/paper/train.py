@@ -1,12 +1,12 @@
 """Training (section 3.6): make the real texts likely, a batch at a time, with Adam.
 
-At each step the network reads a real word, and is asked for the one that follows:
+At each step the network reads a real word, and is asked for the one that follows. Here is a batch
+of two texts, in which "#" marks the start and "*" the end:
 
-    words    #    web     search   engines
-    targets  web  search  engines  *
+    words    #    web     search   engines        #       graphs  #        #
+    targets  web  search  engines  *              graphs  *       PADDING  PADDING
 
-# marks the start and * the end. The one is only read and the other only predicted, so one word
-number, MARKER, serves for both.
+The start is only ever read and the end only predicted, so one word number, MARKER, serves for both.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim import AdamW, Optimizer
+from torch.optim import Adam, Optimizer
 
 from tilm.paper.text import MARKER, PADDING, Encoded
 from tilm.support.progress import progress
 
-BATCH_WORDS = 2000  # the paper's batch size
-LEARNING_RATE = 0.01  # and its learning rate
+BATCH_WORDS = 2000  # the paper's batch size, which counts words and not texts
+LEARNING_RATE = 0.01  # the paper's too
 
 # Takes each text's period, and gives its topic history: (texts,) -> (texts, r * n)
 HistoryOf = Callable[[np.ndarray], np.ndarray]
@@ -38,25 +38,27 @@ class Batch(NamedTuple):
 
 
 def make_batch(texts: Encoded, rows: np.ndarray, history: np.ndarray) -> Batch:
-    """The texts in `rows`, with a row of `history` for each."""
-    targets = torch.from_numpy(texts.padded_targets(rows))
+    """`texts` holds all texts as word numbers, and `rows` picks some. Each has its `history`."""
+    targets = torch.from_numpy(texts.padded_targets(rows))  # each text, its end, then PADDING
     start = torch.full((len(rows), 1), MARKER)
-    words = torch.cat([start, targets[:, :-1]], dim=1)  # the targets, one step later
-    words[words == PADDING] = MARKER  # any word will do, since no loss is taken there
+    words = torch.cat([start, targets[:, :-1]], dim=1)  # the targets, shifted right
+    words[words == PADDING] = MARKER  # PADDING has no embedding, and no loss is taken there
     return Batch(words, targets, torch.tensor(history, dtype=torch.float32))
 
 
 def cut_into_batches(texts: Encoded, order: np.ndarray, batch_words: int) -> list[np.ndarray]:
     """Cut `order`, a list of the texts' rows, into parts of about `batch_words` predictions.
 
-    The parts are equal, since a small last one would get a whole step of Adam from a few words.
+    4,500 predictions make two parts of about 2,250, and not 2,000, 2,000 and 500: Adam would move
+    the weights as far for that small last part as for the others. Texts stay whole.
     """
     predictions_so_far = np.cumsum(texts.lengths[order] + 1)  # the end marker is one more
     total = predictions_so_far[-1]
     batches = max(1, round(total / batch_words))
     ideal_cuts = total * np.arange(1, batches) / batches
-    cuts = np.searchsorted(predictions_so_far, ideal_cuts, side="right")
-    return [rows for rows in np.split(order, cuts) if len(rows)]
+    cuts = np.searchsorted(predictions_so_far, ideal_cuts, side="right")  # the texts there
+    parts = np.split(order, cuts)
+    return [rows for rows in parts if len(rows)]  # a very long text can leave a part empty
 
 
 def mean_loss(network: nn.Module, batch: Batch) -> Tensor:
@@ -68,7 +70,7 @@ def mean_loss(network: nn.Module, batch: Batch) -> Tensor:
     return nn.functional.cross_entropy(logits, targets, ignore_index=PADDING)  # Eq. 15
 
 
-def step(
+def update_weights(
     network: nn.Module,
     optimiser: Optimizer,
     batch: Batch,
@@ -92,19 +94,18 @@ def train(
     rng: np.random.Generator,
     learning_rate: float = LEARNING_RATE,
     batch_words: int = BATCH_WORDS,
-    step: Callable[[Any, Optimizer, Batch], Tensor] = step,
+    update: Callable[[Any, Optimizer, Batch], Tensor] = update_weights,
     label: str = "training",
 ) -> Iterator[float]:
     """Train the network in place on `texts`, each of which has its period in `periods`.
 
-    An epoch is one pass over the texts. After each, this yields the mean loss and waits, so the
-    caller can score the network or stop early; `list(train(...))` runs to the end.
+    An epoch is one pass over the texts. Calling this trains nothing yet: each turn of
+    `for loss in train(...)` runs one epoch, so the caller can score the network or stop early.
 
-    `tilm.train` passes a `step` from `tilm.fast`, which gives the same result sooner.
+    `tilm.fast` has stand-ins for `update` and `loss_of` that give the same result sooner.
     """
     device = next(network.parameters()).device
-    # AdamW with no weight decay is Adam, and `fused` only makes it faster.
-    optimiser = AdamW(network.parameters(), learning_rate, weight_decay=0, fused=True)
+    optimiser = Adam(network.parameters(), learning_rate, fused=True)  # `fused` is only faster
     predictions = texts.lengths + 1
     all_predictions = predictions.sum()
 
@@ -115,7 +116,7 @@ def train(
             order = rng.permutation(len(periods))
             for rows in cut_into_batches(texts, order, batch_words):
                 batch = make_batch(texts, rows, history_of(periods[rows]))
-                loss = step(network, optimiser, batch.to(device))
+                loss = update(network, optimiser, batch.to(device))
                 share_of_epoch = predictions[rows].sum() / all_predictions
                 epoch_loss += loss * share_of_epoch
                 bar.update(share_of_epoch)
