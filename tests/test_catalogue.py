@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import tilm
@@ -67,7 +68,8 @@ def test_a_new_metric_is_one_entry(monkeypatch):
 
 def test_a_model_without_a_colour_is_in_the_report(tmp_path):
     scores = scores_around(lambda *_: 0.5).replace({"model": {"rilstm": "my-gru"}})
-    write_csv(tmp_path / "results.csv", scores)
+    copies = scores.query("metric == 'bleu4'").assign(metric="copy_share")
+    write_csv(tmp_path / "results.csv", pd.concat([scores, copies]))
     about = {"profile": "paper", "versions": {}, "hardware": {}, "checksums": {}, "parameters": {}}
     write_report(tmp_path, about)
     assert "my-gru" in (tmp_path / "report.html").read_text("utf-8")

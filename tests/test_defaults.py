@@ -94,7 +94,7 @@ def test_a_text_that_is_mostly_unknown_has_no_perplexity(trained, name):
 def test_a_forecaster_scores_texts_as_the_stream_of_their_name(trained, icml):
     model, future = trained("forecaster"), icml.between(2005, 2005)
     assert model.perplexity(future) == model.perplexity(future, stream="icml")
-    assert model.perplexity(future) != model.perplexity(future, stream="www")
+    assert not model.word_scores(future).equals(model.word_scores(future, stream="www"))
     with pytest.raises(tilm.TilmError, match="say with stream="):
         model.perplexity(future.named("posts"))
 

@@ -27,12 +27,19 @@ def fashion(years=8):
 
 @pytest.fixture(scope="module")
 def fashionable():
-    return tilm.train(fashion(), "forecaster", topics=2, epochs=4)
+    return tilm.train(fashion(), "forecaster", topics=2, epochs=4, keep_repeats=True)
 
 
 def test_time_helps_where_there_is_a_trend(fashionable):
     future = fashion(9).between(2009, 2009)
-    twin = tilm.train(fashion(), "forecaster", topics=2, epochs=4, recipe=tilm.Recipe().static())
+    twin = tilm.train(
+        fashion(),
+        "forecaster",
+        topics=2,
+        epochs=4,
+        keep_repeats=True,
+        recipe=tilm.Recipe().static(),
+    )
     assert fashionable.perplexity(future) < 0.9 * twin.perplexity(future)
 
 
@@ -136,8 +143,9 @@ def test_a_longer_history_leaves_the_scoring_vocabulary_alone(www, icml, tmp_pat
     assert [track.last for track in model.past_before(2008, []).extractor.tracks] == [2007, 2001]
     for view in (model, model.for_stream("icml")):
         view.save(tmp_path)
+        assert tilm.load_model(tmp_path).stream.name == view.stream.name
         with carrying_forward():
-            assert tilm.load_model(tmp_path).perplexity(future) == view.perplexity(future)
+            assert tilm.load_model(tmp_path).word_scores(future).equals(view.word_scores(future))
 
 
 def test_watching_each_epoch_changes_nothing(www):

@@ -9,7 +9,8 @@ from rouge_score.tokenize import tokenize as rouge_tokenize
 
 import tilm
 from tilm.datasets.venues import VENUES
-from tilm.paper.text import detokenize, number_words
+from tilm.fast.ngrams import number_words
+from tilm.paper.text import detokenize
 
 
 @pytest.mark.parametrize(

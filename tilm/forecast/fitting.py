@@ -205,14 +205,14 @@ def fit_corrections(model: Forecaster, held_out: Panel) -> None:
     """Learn on the held-out texts how far to trust the counts. The network stays as it is."""
     network, past = model.network, model.past
     targets, recent = held_out.texts.targets, recent_words(held_out.texts)
+    stream = held_out.by_prediction(held_out.stream)
     with seeded(model.settings.seed, model.device), predicting(model.device):
         table, bias = network.embeddings().detach(), network.bias.detach()
         states = table.new_empty(len(targets), table.shape[1])
         for places, batch in model.next_period_batches(past, held_out):
             tree, at_nodes = network.tree_states(batch, table, torch.float32)
             states[places[tree.position]] = at_nodes[tree.node]
-    stream = held_out.by_prediction(held_out.stream)
-    counts = {s: model.counts(past, s, past.last + 1) for s in np.unique(stream).tolist()}
+        counts = {s: model.counts(past, s, past.last + 1) for s in np.unique(stream).tolist()}
     size = int(np.clip(len(targets) / FEWEST_CORRECTION_BATCHES, 16, CORRECTION_BATCH))
     rng = np.random.default_rng(model.settings.seed)
 

@@ -24,6 +24,8 @@ PATIENCE_STEPS = 20
 
 def fit(order: Order) -> NeuralModel:
     epochs = order.settings.epochs
+    if epochs is None and order.stream.first == order.stream.last:
+        raise TilmError(f"{order.stream!r} has no second period to choose epochs on; give epochs=.")
     model = untrained(order)
     if epochs is None:
         model.trial_perplexities = run_trial(order)
@@ -97,8 +99,7 @@ def split(stream: Stream, seed: int) -> tuple[Stream, Stream]:
     """The trial's texts to train on, and those to score."""
     held = trial.held_out(stream.numbers)
     earlier, later = stream.where(~held), stream.where(held)
-    if stream.first == stream.last or earlier is None or later is None:
-        raise TilmError(f"{stream!r} has no second period to choose epochs on; give epochs=.")
+    assert earlier and later  # of two texts or more, some are held out and some are left
     lengths = np.array([len(text.split()) for text in later.texts])
     scored = trial.worth_scoring(lengths, np.random.default_rng(seed))
     return earlier, later.where(scored) or later
