@@ -7,10 +7,6 @@ os.environ["TQDM_DISABLE"] = "1"
 
 import torch
 
-# oneDNN can be told to act as on an older processor, but torch's own check does not notice.
-if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":
-    torch.cpu._is_avx512_bf16_supported = lambda: False
-
 import tilm
 from benchmarks import core, extensions, inputs, peers, timing, waits
 

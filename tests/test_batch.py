@@ -117,6 +117,14 @@ def test_two_runs_share_a_cache(expected):
     assert outcome() == expected
 
 
+@pytest.mark.parametrize(
+    ("costs", "count"), [([9, 9, 9, 0], 3), ([9, 9, 9, 9], 2), ([9, 2, 2], 2), ([9, 0, 0], 1)]
+)
+def test_no_long_job_is_left_to_run_alone(costs, count, monkeypatch):
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    assert workers.workers_for(costs) == count
+
+
 def test_the_bar_counts_work_and_not_jobs(monkeypatch, tmp_path):
     monkeypatch.setenv("TILM_CACHE", str(tmp_path))
     monkeypatch.setattr(workers, "cores", lambda: 1)

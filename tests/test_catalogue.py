@@ -69,7 +69,9 @@ def test_a_new_metric_is_one_entry(monkeypatch):
 def test_a_model_without_a_colour_is_in_the_report(tmp_path):
     scores = scores_around(lambda *_: 0.5).replace({"model": {"rilstm": "my-gru"}})
     copies = scores.query("metric == 'bleu4'").assign(metric="copy_share")
-    write_csv(tmp_path / "results.csv", pd.concat([scores, copies]))
+    perplexities = copies.assign(metric="perplexity")
+    forecasts = pd.concat([scores, perplexities]).assign(protocol="forecast")
+    write_csv(tmp_path / "results.csv", pd.concat([scores, copies, forecasts]))
     about = {"profile": "paper", "versions": {}, "hardware": {}, "checksums": {}, "parameters": {}}
     write_report(tmp_path, about)
     assert "my-gru" in (tmp_path / "report.html").read_text("utf-8")

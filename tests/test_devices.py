@@ -35,9 +35,8 @@ def test_bfloat16_only_where_a_card_has_it(card, dtype, monkeypatch):
 
 def test_the_workers_fit_the_free_memory_of_a_gpu(monkeypatch):
     monkeypatch.setattr(devices, "_why_not", lambda name: "")
-    monkeypatch.setattr(workers, "cores", lambda: 16)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (5 * 10**9, 8 * 10**9))
-    assert (workers.room_on("cuda"), workers.room_on("cpu")) == (3, 16)
+    assert (workers.room_on("cuda", 16), workers.room_on("cpu", 16)) == (3, 16)
 
 
 @on_cuda

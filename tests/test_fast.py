@@ -78,7 +78,7 @@ def test_loss_and_gradients(name, texts):
     network, batch = built(name).double(), batch_of(name, texts)
     batch = batch._replace(history=batch.history.double())
     with pytest.MonkeyPatch.context() as patch:  # several blocks of logits
-        patch.setattr(kernels, "LOGITS_AT_ONCE", 20)
+        patch.setattr(kernels, "BLOCK_BYTES", 160)
         patch.setattr(kernels, "FEWEST_ROWS", 1)
         patch.setattr(kernels, "ROUND_NODES", 2)
         fast = loss_and_gradients(partial(our_lstm.mean_loss, dtype=torch.float64), network, batch)

@@ -7,14 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tilm.fast.captured import padded, rounded_up
 from tilm.fast.sampler import NextLogits
 from tilm.paper import perplexity, train
 from tilm.paper.text import PADDING
 from tilm.paper.train import Batch
 from tilm.support.devices import autocast
 
-CALL_COST = 300  # a further call of the network takes about as long as this many padded places
-STEP_COST = 12  # and so does each of its steps
+CALL_COST = 150  # a further call of the network takes about as long as this many padded places
+STEP_COST = 8  # and so does each of its steps
+ROUND_TEXTS = 16  # oneDNN compiles and keeps a kernel for each shape
 LOGITS_AT_ONCE = 30_000_000
 
 
@@ -22,7 +24,7 @@ def group_ends(lengths: np.ndarray) -> list[int]:
     """Where to cut texts, sorted from long to short, wherever that saves more than it costs."""
     places_saved = (lengths[0] - lengths) * np.arange(len(lengths), 0, -1)
     gains = places_saved - CALL_COST - STEP_COST * lengths
-    cut = int(gains.argmax())
+    cut = int(gains[::ROUND_TEXTS].argmax()) * ROUND_TEXTS
     if gains[cut] <= 0:
         return [len(lengths)]
     return group_ends(lengths[:cut]) + [cut + end for end in group_ends(lengths[cut:])]
@@ -34,10 +36,9 @@ def groups(batch: Batch) -> Iterator[tuple[Tensor, Batch]]:
     ends = group_ends(lengths.numpy())
     for start, end in zip([0, *ends], ends, strict=False):
         rows, steps = order[start:end], int(lengths[start])
-        yield (
-            rows,
-            Batch(batch.words[rows, :steps], batch.targets[rows, :steps], batch.history[rows]),
-        )
+        if steps:
+            words, targets = batch.words[rows, :steps], batch.targets[rows, :steps]
+            yield rows, Batch(words, targets, batch.history[rows])
 
 
 class CrossEntropy(torch.autograd.Function):
@@ -79,7 +80,8 @@ class Loss:
         if not batch.words.is_cpu:  # a GPU has room for padding, and pays for every call
             return train.mean_loss(network, batch)
         total = torch.zeros(())
-        for _, group in groups(batch):
+        texts, steps = batch.words.shape
+        for _, group in groups(padded(batch, rounded_up(texts, ROUND_TEXTS), steps)):
             logits = network(group.words, group.history)
             total = total + CrossEntropy.apply(logits.flatten(0, 1), group.targets.flatten())
         return total / (batch.targets != PADDING).sum()

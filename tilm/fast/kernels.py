@@ -14,7 +14,7 @@ from tilm.fast.prefix_tree import ROUND_NODES, Predictions, PrefixTree
 
 Distributions = Callable[[slice], Tensor]
 
-LOGITS_AT_ONCE = 3_000_000  # a block of logits should stay in the processor's cache
+BLOCK_BYTES = 24_000_000  # of logits: a block should stay in the processor's last cache
 FEWEST_ROWS = 256  # below this, reading the weights costs more than multiplying by them
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in (
     "AVX2",
@@ -38,8 +38,8 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(a, b.T, bias, "none", [], "")
 
 
-def row_blocks(rows: int, width: int) -> Iterator[slice]:
-    blocks = max(1, min(-(-rows * width // LOGITS_AT_ONCE), rows // FEWEST_ROWS))
+def row_blocks(rows: int, row_bytes: int) -> Iterator[slice]:
+    blocks = max(1, min(-(-rows * row_bytes // BLOCK_BYTES), rows // FEWEST_ROWS))
     size = -(-rows // (blocks * ROUND_NODES)) * ROUND_NODES
     return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
@@ -47,7 +47,7 @@ def row_blocks(rows: int, width: int) -> Iterator[slice]:
 def read_off(tree: PrefixTree, distributions: Distributions, in_class: Tensor) -> Tensor:
     """(2, predictions), text by text: P of each target, and P of the class there."""
     found = in_class.new_empty(2, len(tree.target))
-    for nodes in row_blocks(len(tree.word), len(in_class)):
+    for nodes in row_blocks(len(tree.word), in_class.nbytes):
         p, words = distributions(nodes), tree.predictions(nodes)
         rows, places = tree.node[words] - nodes.start, tree.position[words]
         found[0, places] = p[rows, tree.target[words]]
@@ -55,14 +55,13 @@ def read_off(tree: PrefixTree, distributions: Distributions, in_class: Tensor) -
     return found
 
 
-def lstm_step(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """One LSTM step: (h, c, tanh c). Activates `gates`, in nn.LSTM's order, in place."""
-    size = cell.shape[1]
-    gates[:, : 2 * size].sigmoid_()
+def lstm_step(gates: Tensor, c_before: Tensor, h: Tensor, c: Tensor, squashed: Tensor) -> None:
+    """One LSTM step, written into h, c and tanh c. It activates `gates`, in nn.LSTM's order."""
+    gates[:, : 2 * c.shape[1]].sigmoid_()
     write, keep, candidate, show = gates.chunk(4, dim=1)
-    cell = (keep * cell).addcmul_(write, candidate.tanh_())
-    squashed = cell.tanh()
-    return show.sigmoid_() * squashed, cell, squashed
+    torch.mul(keep, c_before, out=c).addcmul_(write, candidate.tanh_())
+    torch.tanh(c, out=squashed)
+    torch.mul(show.sigmoid_(), squashed, out=h)
 
 
 def lstm_reader(lstm: Any, gamma: Tensor, dtype: torch.dtype) -> Callable[[Tensor, Tensor], Tensor]:
@@ -75,7 +74,9 @@ def lstm_reader(lstm: Any, gamma: Tensor, dtype: torch.dtype) -> Callable[[Tenso
         nonlocal gamma, h, c
         gamma = gamma[parents]
         gates = product(torch.cat([x.to(dtype), gamma, h[parents]], 1), weight, bias)
-        h, c, _ = lstm_step(gates, c[parents])
+        c = c[parents]
+        h = torch.empty_like(c)
+        lstm_step(gates, c, h, c, squashed=h)
         return h
 
     return read
@@ -108,16 +109,17 @@ class TreeLSTM(torch.autograd.Function):
     ) -> Tensor:
         w_input, w_hidden = w_input.to(x.dtype), w_hidden.T.to(x.dtype).contiguous()
         gates = product(x, w_input.T, bias.to(x.dtype))  # the words' part, for all levels at once
-        h, c, squashed, h_before, c_before = x.new_zeros(5, len(x), len(w_hidden))
+        h, c, squashed, h_before, c_before = (x.new_empty(len(x), len(w_hidden)) for _ in range(5))
+        h_before[tree.levels[0]] = c_before[tree.levels[0]] = 0
         for depth, level in enumerate(tree.levels):
             if depth:
                 torch.index_select(h, 0, tree.parent[level], out=h_before[level])
                 torch.index_select(c, 0, tree.parent[level], out=c_before[level])
                 gates[level].add_(product(h_before[level], w_hidden))
-            h[level], c[level], squashed[level] = lstm_step(gates[level], c_before[level])
+            lstm_step(gates[level], c_before[level], h[level], c[level], squashed[level])
         ctx.tree = tree
         ctx.save_for_backward(x, w_input, w_hidden, gates, squashed, h_before, c_before)
-        return h.clone()
+        return h
 
     @staticmethod
     def backward(ctx: Any, h_grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -159,23 +161,29 @@ class SoftmaxLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, h: Tensor, weight: Tensor, bias: Tensor, tree: Predictions) -> Tensor:
-        h_grad, weight_grad, bias_grad = map(torch.zeros_like, (h, weight, bias))
-        weight, bias = weight.to(h.dtype), bias.to(h.dtype)
-        chosen = bias_grad.new_empty(len(tree.target))
-        for nodes in row_blocks(len(h), len(weight)):
+        low_weight, low_bias = weight.to(h.dtype), bias.to(h.dtype)
+        visits = tree.visits[:, None].to(h.dtype)
+        read = torch.cat([h * visits, visits], 1)  # by the weights, and by the bias
+        h_grad, chosen = torch.empty_like(h), bias.new_empty(len(tree.target))
+        for nodes in row_blocks(len(h), low_bias.nbytes):
             words = tree.predictions(nodes)
             at = (tree.node[words] - nodes.start, tree.target[words])
-            p = product(h[nodes], weight.T, bias)
+            p = product(h[nodes], low_weight.T, low_bias)
             torch.softmax(p, 1, out=p)
             chosen[words] = p[at]
             p[at] = (chosen[words] - tree.share[words]).to(h.dtype)
-            visits = tree.visits[nodes, None].to(h.dtype)
-            h_grad[nodes] = product(p, weight) * visits
-            weight_grad += product(p.T, h[nodes] * visits)
-            bias_grad += product(visits.T, p)[0]
+            torch.mul(product(p, low_weight), visits[nodes], out=h_grad[nodes])
+            of_block = product(p.T, read[nodes])
+            if nodes.start == 0:
+                weight_grad = of_block[:, :-1].to(weight.dtype).contiguous()
+                bias_grad = of_block[:, -1].to(bias.dtype).contiguous()
+            else:
+                weight_grad += of_block[:, :-1]
+                bias_grad += of_block[:, -1]
         ctx.gradients, ctx.words = (h_grad, weight_grad, bias_grad), len(chosen)
         return -chosen.clamp(min=torch.finfo(h.dtype).tiny).log().mean()
 
     @staticmethod
     def backward(ctx: Any, loss_grad: Tensor) -> tuple[Tensor | None, ...]:
-        return *(grad.mul_(loss_grad / ctx.words) for grad in ctx.gradients), None
+        gradients, ctx.gradients = ctx.gradients, None  # autograd copies what another still holds
+        return *(grad.mul_(loss_grad / ctx.words) for grad in gradients), None

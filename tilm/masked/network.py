@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tilm.fast.kernels import dropout
 from tilm.masked.presets import Preset
@@ -41,7 +42,8 @@ class NearsightedTransformer(nn.Module):
         places = torch.arange(len(x), device=x.device)
         distance = places - places[:, None]
         penalty = torch.stack([-slope * (distance - offset).abs() for offset, slope in HEADS])
-        return self.layer(x, src_mask=penalty.to(x.dtype).repeat(x.shape[1], 1, 1))
+        with sdpa_kernel(SDPBackend.MATH):  # on short windows, flash attention is the slower
+            return self.layer(x, src_mask=penalty.to(x.dtype).repeat(x.shape[1], 1, 1))
 
 
 class MaskedNetwork(nn.Module):

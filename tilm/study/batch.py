@@ -67,7 +67,7 @@ def _run(jobs: list[Job]) -> None:
     devices = {job.settings["device"] for job in jobs}
     # Counting jobs, with the longest first, would foretell a wait many times the true one.
     with (
-        workers.parallel(sum(cost > 0 for cost in costs), devices) as side_by_side,
+        workers.parallel(costs, devices) as side_by_side,
         progress(f"{len(jobs)} fits", sum(costs) + len(jobs), delay=0) as bar,
     ):
         for number, device, result, model_files in side_by_side(calls):

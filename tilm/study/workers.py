@@ -57,25 +57,37 @@ def cores() -> int:
     return joblib.cpu_count(only_physical_cores=True)
 
 
-def room_on(device: str) -> int:
-    """How many workers the device can hold: one for each core, if a GPU has the memory."""
+def workers_for(costs: Collection[int]) -> int:
+    """One for each core, or for each long job where there are just a few more of those.
+
+    Three long jobs that share two cores end sooner than if the third waits, and then runs alone.
+    """
+    longest = max(costs)
+    long_jobs = sum(cost > longest / 2 for cost in costs)
+    if cores() < long_jobs < 2 * cores():
+        return long_jobs
+    return min(cores(), sum(cost > 0 for cost in costs))
+
+
+def room_on(device: str, wanted: int) -> int:
+    """As many workers as are wanted, if they work on the CPU or a GPU has the memory."""
     has_no_driver = shutil.which("nvidia-smi") is None  # so torch need not be imported to ask
     if device == "cpu" or (device == "auto" and has_no_driver):
-        return cores()
+        return wanted
     import torch
 
     from tilm.support.devices import pick_device
 
     picked = pick_device(device)
     if picked.type == "cpu":
-        return cores()
+        return wanted
     free_bytes, _ = torch.cuda.mem_get_info(picked)
-    return min(cores(), free_bytes // GPU_BYTES_A_WORKER)
+    return min(wanted, free_bytes // GPU_BYTES_A_WORKER)
 
 
 @contextmanager
-def parallel(most: int, devices: Collection[str]) -> Iterator[joblib.Parallel]:
-    """It yields each result as it ends. Locally it starts no more than `most` workers."""
+def parallel(costs: Collection[int], devices: Collection[str]) -> Iterator[joblib.Parallel]:
+    """It yields each result as it ends. `costs` says roughly how long each job is."""
     options = {"return_as": "generator_unordered", "batch_size": 1}
     if address := os.environ.get("TILM_SCHEDULER"):
         with cluster(address), joblib.parallel_config("dask"):
@@ -83,7 +95,7 @@ def parallel(most: int, devices: Collection[str]) -> Iterator[joblib.Parallel]:
     else:
         # joblib replaces a worker whose memory has grown, which is harmless, and warns of it.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
-        count = min(most, *map(room_on, devices))
+        count = min(room_on(device, workers_for(costs)) for device in devices)
         yield joblib.Parallel(max(1, count), max_nbytes=None, **options)
 
 

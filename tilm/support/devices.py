@@ -50,7 +50,8 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:
-        native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+        has_instructions = torch.cpu._is_avx512_bf16_supported()
+        native = has_instructions and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     return torch.bfloat16 if native else torch.float32
 
 
