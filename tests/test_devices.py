@@ -33,6 +33,30 @@ def test_bfloat16_only_where_a_card_has_it(card, dtype, monkeypatch):
     assert devices.fast_dtype(torch.device("cuda")) == dtype
 
 
+def test_a_changed_weight_is_cast_again():
+    cpu, layer, outputs = torch.device("cpu"), torch.nn.Linear(1, 1, bias=False), []
+    with devices.seeded(0, cpu):
+        for value in (1, 2):
+            torch.nn.init.constant_(layer.weight, value)
+            with devices.autocast(cpu, torch.bfloat16):
+                outputs.append(layer(torch.ones(1, 1)).item())
+    assert outputs == [1, 2]
+
+
+@pytest.mark.skipif(not torch.ops.mkldnn._is_mkldnn_bf16_supported(), reason="no bfloat16")
+@pytest.mark.parametrize("name", ["masked", "own network", "tilm", "forecaster"])
+def test_bfloat16_learns_as_float32_does(www, name, monkeypatch):
+    def losses():
+        if name == "masked":
+            return tilm.train_masked(www, epochs=3, device="cpu").losses
+        model = {"sequence_generator": Gru} if name == "own network" else {"model": name}
+        return tilm.train(www, topics=3, epochs=3, batch_words=100, device="cpu", **model).losses
+
+    in_bfloat16 = losses()
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    assert in_bfloat16 == pytest.approx(losses(), rel=0.02)
+
+
 def test_the_workers_fit_the_free_memory_of_a_gpu(monkeypatch):
     monkeypatch.setattr(devices, "_why_not", lambda name: "")
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (5 * 10**9, 8 * 10**9))

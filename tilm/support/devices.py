@@ -55,10 +55,16 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+@contextmanager
+def autocast(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
     """Multiply in `dtype`. A recorded GPU step must not keep the weights that it has cast."""
     enabled, on_cpu = dtype == torch.bfloat16, device.type == "cpu"
-    return torch.autocast(device.type, torch.bfloat16 if enabled else None, enabled, on_cpu)
+    try:
+        with torch.autocast(device.type, torch.bfloat16 if enabled else None, enabled, on_cpu):
+            yield
+    finally:
+        # Inside another autocast, torch would go on using its copies after the weights change.
+        torch.clear_autocast_cache()
 
 
 @contextmanager
