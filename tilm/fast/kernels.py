@@ -94,36 +94,75 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     return x * kept.to(x.dtype).mul_(256 / (256 - cut))
 
 
-def tree_lstm(lstm: Any, x: Tensor, tree: PrefixTree) -> Tensor:
-    """What a one-layer nn.LSTM gives at each node, in the precision of `x`."""
-    bias = lstm.bias_ih_l0 + lstm.bias_hh_l0
-    return TreeLSTM.apply(x, lstm.weight_ih_l0, lstm.weight_hh_l0, bias, tree)
+class Linear(torch.autograd.Function):
+    """x Wᵀ through `product`, in the precision of `x`."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        weight = weight.to(x.dtype).contiguous()
+        ctx.save_for_backward(x, weight)
+        return product(x, weight.T)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
+        x, weight = ctx.saved_tensors
+        return product(grad, weight), product(grad.T, x)
+
+
+class RowSums(torch.autograd.Function):
+    """table[rows].sum(1). The gradient is such a sum too, which is far quicker than torch's own."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, rows: Tensor) -> Tensor:
+        ctx.rows, ctx.size = rows, len(table)
+        return nn.functional.embedding_bag(rows, table, mode="sum")
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        in_order, places = ctx.rows.flatten().sort(stable=True)
+        starts = torch.searchsorted(in_order, torch.arange(ctx.size, device=grad.device))
+        readers = places // ctx.rows.shape[1]
+        return nn.functional.embedding_bag(readers, grad, starts, mode="sum"), None
+
+
+def tree_lstm(
+    lstm: Any, vectors: Tensor, vector_of: Tensor, conditions: Tensor, tree: PrefixTree
+) -> Tensor:
+    """What a one-layer nn.LSTM gives at each node, in the precision of `vectors`.
+
+    A node reads its row of `vectors` and its condition, end to end. The LSTM multiplies the two
+    by separate columns of its weights, so each is multiplied once, however many nodes read it.
+    """
+    w_vector, w_condition = lstm.weight_ih_l0.split([vectors.shape[1], conditions.shape[1]], 1)
+    of_vectors = Linear.apply(vectors, w_vector)
+    of_conditions = conditions @ w_condition.T + lstm.bias_ih_l0 + lstm.bias_hh_l0
+    table = torch.cat([of_vectors, of_conditions.to(vectors.dtype)])
+    gates = RowSums.apply(table, torch.stack([vector_of, len(vectors) + tree.condition], 1))
+    return TreeLSTM.apply(gates, lstm.weight_hh_l0, tree)
 
 
 class TreeLSTM(torch.autograd.Function):
-    """nn.LSTM's hidden state at every node of a prefix tree, one level at a time."""
+    """h at every node, a level at a time. `gates` comes with the inputs' part, and is used up."""
 
     @staticmethod
-    def forward(
-        ctx: Any, x: Tensor, w_input: Tensor, w_hidden: Tensor, bias: Tensor, tree: PrefixTree
-    ) -> Tensor:
-        w_input, w_hidden = w_input.to(x.dtype), w_hidden.T.to(x.dtype).contiguous()
-        gates = product(x, w_input.T, bias.to(x.dtype))  # the words' part, for all levels at once
-        h, c, squashed, h_before, c_before = (x.new_empty(len(x), len(w_hidden)) for _ in range(5))
+    def forward(ctx: Any, gates: Tensor, w_hidden: Tensor, tree: PrefixTree) -> Tensor:
+        w_hidden = w_hidden.to(gates.dtype)
+        shape = len(gates), w_hidden.shape[1]
+        h, c, squashed, h_before, c_before = (gates.new_empty(shape) for _ in range(5))
         h_before[tree.levels[0]] = c_before[tree.levels[0]] = 0
         for depth, level in enumerate(tree.levels):
             if depth:
                 torch.index_select(h, 0, tree.parent[level], out=h_before[level])
                 torch.index_select(c, 0, tree.parent[level], out=c_before[level])
-                gates[level].add_(product(h_before[level], w_hidden))
+                gates[level].add_(product(h_before[level], w_hidden.T))
             lstm_step(gates[level], c_before[level], h[level], c[level], squashed[level])
         ctx.tree = tree
-        ctx.save_for_backward(x, w_input, w_hidden, gates, squashed, h_before, c_before)
+        ctx.save_for_backward(w_hidden, gates, squashed, h_before, c_before)
         return h
 
     @staticmethod
     def backward(ctx: Any, h_grad: Tensor) -> tuple[Tensor | None, ...]:
-        x, w_input, w_hidden, gates, squashed, h_before, c_before = ctx.saved_tensors
+        w_hidden, gates, squashed, h_before, c_before = ctx.saved_tensors
         write, keep, candidate, show = gates.chunk(4, dim=1)
         # How c moves with the first three gates, and h with the fourth and with c.
         gates_grad = torch.empty_like(gates)
@@ -136,20 +175,16 @@ class TreeLSTM(torch.autograd.Function):
         h_by_c = aten.tanh_backward(show, squashed)
 
         through_c = gates_grad.unflatten(1, (4, -1))[:, :3]
-        h_grad, c_grad, w_back = h_grad.clone(), torch.zeros_like(h_grad), w_hidden.T.contiguous()
+        h_grad, c_grad = h_grad.clone(), torch.zeros_like(h_grad)
         for level in reversed(ctx.tree.levels):
             from_c = c_grad[level].addcmul_(h_grad[level], h_by_c[level])
             through_c[level].mul_(from_c[:, None])
             slopes[3][level].mul_(h_grad[level])
             if level.start:
                 parents = ctx.tree.parent[level, None].expand_as(from_c)
-                h_grad.scatter_add_(0, parents, product(gates_grad[level], w_back))
+                h_grad.scatter_add_(0, parents, product(gates_grad[level], w_hidden))
                 c_grad.scatter_add_(0, parents, from_c * keep[level])
-        read = [x, h_before, torch.ones_like(x[:, :1])]  # by each weight, and by the bias
-        *weight_grads, bias_grad = product(gates_grad.T, torch.cat(read, 1)).split(
-            [part.shape[1] for part in read], 1
-        )
-        return product(gates_grad, w_input), *weight_grads, bias_grad[:, 0], None
+        return gates_grad, product(gates_grad.T, h_before), None
 
 
 class SoftmaxLoss(torch.autograd.Function):

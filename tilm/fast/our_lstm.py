@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from tilm.fast.kernels import SoftmaxLoss, lstm_reader, product, read_off, tree_lstm
-from tilm.fast.prefix_tree import PrefixTree, tree_of
+from tilm.fast.prefix_tree import ROUND_NODES, PrefixTree, tree_of
 from tilm.fast.sampler import NextLogits
 from tilm.paper.baselines import Iilstm
 from tilm.paper.train import Batch
@@ -20,8 +20,9 @@ def influence(network: Any, histories: Tensor) -> tuple[Tensor, Tensor | None]:
 
 def states(generator: Any, tree: PrefixTree, gamma: Tensor, dtype: torch.dtype) -> Tensor:
     """h after each prefix: (nodes, width)."""
-    x = torch.cat([generator.embedding(tree.word), gamma.index_select(0, tree.condition)], 1)
-    return tree_lstm(generator.lstm, x.to(dtype), tree)
+    words, word_of = tree.word.unique(return_inverse=True)
+    words = torch.cat([words, words.new_zeros(-len(words) % ROUND_NODES)])  # for fewer shapes
+    return tree_lstm(generator.lstm, generator.embedding(words).to(dtype), word_of, gamma, tree)
 
 
 def mean_loss(network: Any, batch: Batch, dtype: torch.dtype) -> Tensor:

@@ -84,8 +84,8 @@ class ForecastNetwork(nn.Module):
         tree, contexts = tree_of(batch, table.device)
         rate = self.recipe.dropout * self.training
         vectors = dropout(table.index_select(0, tree.word), rate) * WORD_SCALE
-        conditions = self.conditions(contexts).index_select(0, tree.condition)
-        h = tree_lstm(self.lstm, torch.cat([vectors, conditions], 1).to(dtype), tree)
+        own_row = torch.arange(len(vectors), device=table.device)  # dropout makes them all differ
+        h = tree_lstm(self.lstm, vectors.to(dtype), own_row, self.conditions(contexts), tree)
         return tree, dropout(h, rate) @ self.projection.weight.T.to(dtype)
 
     def tree_loss(self, batch: Batch, dtype: torch.dtype) -> Tensor:
