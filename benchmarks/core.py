@@ -109,14 +109,14 @@ def sampling(name, model, future):
     def ours():
         return model.sample(period, 1000)
 
-    def peer():
-        return peers.sample(stock, history[:1], 1000, model.vocabulary.words, model.longest)
-
     def lengths(mine, theirs):
         means = [np.mean([len(text.split()) for text in texts]) for texts in (mine, theirs)]
         return "{:.1f} / {:.1f} words a title".format(*means)
 
-    race("1,000 samples", name, ours, peer, rounds=7, check=lengths)
+    for draw in (peers.multinomial, peers.searchsorted):
+        words = model.vocabulary.words
+        peer = partial(peers.sample, stock, history[:1], 1000, words, model.longest, draw)
+        race(f"1,000 samples; `{draw.__name__}`", name, ours, peer, rounds=5, check=lengths)
     race(
         "`perplexity`",
         name,

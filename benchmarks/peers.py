@@ -82,9 +82,19 @@ def perplexity(model, texts, histories):
     return math.exp(total / sum(len(text) - 1 for text in texts))
 
 
+def multinomial(p):
+    return torch.multinomial(p, 1)
+
+
+def searchsorted(p):
+    """The same draw by hand, which is several times as fast on a CPU."""
+    running = p.cumsum_(1)
+    return torch.searchsorted(running, torch.rand(len(p), 1, device=DEVICE) * running[:, -1:])
+
+
 @torch.no_grad()
-def sample(model, history, n, words, longest):
-    """A batched loop that drops finished texts. torch.multinomial would be several times slower."""
+def sample(model, history, n, words, longest, draw):
+    """A batched loop that drops finished texts."""
     written = torch.zeros(n, longest, dtype=torch.long, device=DEVICE)
     going, last, state = torch.arange(n, device=DEVICE), written[:, 0].clone(), None
     with mixed_precision():
@@ -94,9 +104,7 @@ def sample(model, history, n, words, longest):
             h, state = model.recurrent(x[None], state)
             logits = model.output(h[0])
             logits[:, 1] = -torch.inf
-            running = logits.softmax(1, dtype=torch.float32).cumsum_(1)
-            luck = torch.rand(len(last), 1, device=DEVICE) * running[:, -1:]
-            last = torch.searchsorted(running, luck)[:, 0]
+            last = draw(logits.softmax(1, dtype=torch.float32))[:, 0]
             written[going, position] = last
             unfinished = last != 0
             going, last = going[unfinished], last[unfinished]

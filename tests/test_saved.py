@@ -7,9 +7,14 @@ import pytest
 import torch
 
 import tilm
+from tests.networks import Gru
 from tests.saved.make import HERE, scores
 
 RELEASES = {path.stem: json.loads(path.read_text()) for path in sorted(HERE.glob("*.json"))}
+CLASSES = {
+    "own-influence": {"influence_generator": torch.nn.Linear},
+    "own-sequence": {"sequence_generator": Gru},
+}
 SAVED = [(version, name) for version, stored in RELEASES.items() for name in stored["scores"]]
 
 
@@ -17,7 +22,7 @@ SAVED = [(version, name) for version, stored in RELEASES.items() for name in sto
 def test_a_saved_model_scores_the_same_and_survives_another_save(version, name, tmp_path):
     stored = RELEASES[version]
     streams = [tilm.Stream.from_json(stream) for stream in stored["streams"]]
-    classes = {"influence_generator": torch.nn.Linear} if name == "own-influence" else {}
+    classes = CLASSES.get(name, {})
     shutil.unpack_archive(HERE / f"{version}.zip", tmp_path)
     opened = tilm.load_model(tmp_path / name, "cpu", **classes)
     opened.save(tmp_path / "again")

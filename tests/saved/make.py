@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 import tilm
+from tests.networks import Gru
 from tilm.datasets.made_up import made_up_streams
 from tilm.masked.presets import PRESETS
 
@@ -36,6 +37,7 @@ def models(follower, leader):
         yield name, tilm.train(past, name, **shared)
     yield "tilm-ci", tilm.train(past, influence=[follower, leader], min_count=1, **shared)
     yield "own-influence", tilm.train(past, influence_generator=torch.nn.Linear, **shared)
+    yield "own-sequence", tilm.train(past, sequence_generator=Gru, **shared)
     yield "forecaster", tilm.train(past, "forecaster", leader, recipe=SMALL_RECIPE, **shared)
     for name in ("bilstm", "left-to-right", "transformer"):
         yield f"masked-{name}", tilm.train_masked(past, SMALL_PRESET, architecture=name, epochs=3)

@@ -1,4 +1,4 @@
-"""The three operations where the time goes: a linear map, the LSTM and the softmax loss.
+"""The operations where the time goes: a linear map, the LSTM and the softmax loss.
 
 Each computes what its PyTorch counterpart does, and the tests hold it to that. Their gradients
 are written out, so that nothing large is kept or computed twice.

@@ -70,8 +70,8 @@ class OutputLayer:
         return self.distributions(states[nodes], recent[nodes])
 
     def loss(self, states: Tensor, recent: np.ndarray, targets: np.ndarray) -> Tensor:
-        """The mean of -log `distributions` at the targets, with a gradient."""
-        logits = torch.addmm(self.bias, states * self.sharpness, self.table.T)
+        """The mean of -log `distributions` at the targets, with a gradient for the corrections."""
+        logits = torch.addcmul(self.bias, product(states, self.table.T), self.sharpness)
         weights, rows = self._mix(recent)
         counted = [
             table.of_words(row, targets)
@@ -88,9 +88,8 @@ class OutputLayer:
         evidence = self._tensor(np.hstack(found))
         usable = (evidence[:, ::2] > 1e-4) & self.corrections.recipe.phrases
         scores = self.corrections.mix(evidence)
-        return torch.cat([scores[:, :1], scores[:, 1:].where(usable, -torch.inf)], 1).softmax(
-            1
-        ), rows
+        of_tables = scores[:, 1:].where(usable, -torch.inf)
+        return torch.cat([scores[:, :1], of_tables], 1).softmax(1), rows
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.table.device)
