@@ -18,6 +18,8 @@ from tilm.paper.topics import TopicGenerator, recent_fits, topic_documents
 from tilm.support.devices import fast_dtype
 
 EPOCHS = {"small": 10, "news": 2}
+if DEVICE.type == "cuda":  # where so few epochs would be over before they were timed
+    EPOCHS = {"small": 40, "pooled": 5, "news": 10, "large": 3}
 PEER_SHARE = {"large": 1 / 3}  # of the texts, where the whole job would take too long
 
 
@@ -62,7 +64,7 @@ def products_alone(words, vocabulary):
     return seconds
 
 
-def race_training(work, name, stream, recurrent=torch.nn.LSTM, **arguments):
+def race_training(work, name, stream, recurrent=torch.nn.LSTM, loop=peers.train, **arguments):
     """Whole fits. Neither side pays for LDA, which has a row of its own."""
     past, epochs = split(stream)[0].without_repeats(), EPOCHS.get(name, 1)
     part = past.where(np.random.default_rng(0).random(len(past)) < PEER_SHARE.get(name, 1))
@@ -75,7 +77,7 @@ def race_training(work, name, stream, recurrent=torch.nn.LSTM, **arguments):
 
     def peer():
         words = len(trained[0].vocabulary)
-        peers.train(*peer_inputs(trained[0], part), words, epochs, 0, recurrent)
+        loop(*peer_inputs(trained[0], part), words, epochs, 0, recurrent)
 
     return race(
         f"{work}, {epochs} epochs",
@@ -90,6 +92,8 @@ def race_training(work, name, stream, recurrent=torch.nn.LSTM, **arguments):
 
 def training(name, stream):
     seconds, model = race_training("`train`", name, stream)
+    if DEVICE.type == "cuda":
+        race_training("`train`; the plain cuDNN loop", name, stream, loop=peers.train_plain)
     words = predictions(model.stream) * model.epochs
     floor = products_alone(words, len(model.vocabulary))
     cells = f"{seconds:.3g} s", f"{floor:.3g} s", f"{floor / seconds:.0%}"

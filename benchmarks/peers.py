@@ -73,6 +73,27 @@ def train(texts, histories, words, epochs, seed, recurrent=nn.LSTM):
     return model
 
 
+def train_plain(texts, histories, words, epochs, seed, recurrent=nn.LSTM):
+    """The usual cuDNN loop: padded, in float32, and reading each loss."""
+    torch.manual_seed(seed)
+    model = StockTilm(words, histories.shape[1], recurrent).to(DEVICE)
+    optimiser = torch.optim.Adam(model.parameters(), lr=0.01)
+    rng = np.random.default_rng(seed)
+    count = max(1, round(sum(len(text) - 1 for text in texts) / 2000))
+    for _ in range(epochs):
+        for rows in np.array_split(rng.permutation(len(texts)), count):
+            inputs = pad_sequence([texts[row][:-1] for row in rows]).to(DEVICE)
+            targets = pad_sequence([texts[row][1:] for row in rows], padding_value=-100).to(DEVICE)
+            gamma = model.influence(histories[rows]).expand(len(inputs), -1, -1)
+            h, _ = model.recurrent(torch.cat([model.embedding(inputs), gamma], 2))
+            loss = cross_entropy(model.output(h).flatten(0, 1), targets.flatten())
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            loss.item()
+    return model
+
+
 @torch.no_grad()
 def perplexity(model, texts, histories):
     """In float32, as tilm's is."""

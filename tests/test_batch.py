@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tilm import TilmError
-from tilm.study import Study, batch, cache, workers
+from tilm.study import Study, batch, cache, cluster, jobs, workers
 from tilm.study.batch import run_all, unfinished
 from tilm.support.files import cache_folder
 
@@ -49,14 +49,15 @@ def outcome():
 
 
 @pytest.mark.slow
-def test_a_dask_cluster_gives_the_local_results(expected, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("count", "threads"), [(2, "2"), (1, "1")])
+def test_a_dask_cluster_gives_the_local_results(count, threads, expected, tmp_path, monkeypatch):
     address, theirs = free_address(), tmp_path / "their disk"
     theirs.mkdir()
     quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     scheduler = ["scheduler", "--port", address.split(":")[-1], *quiet]
-    worker = ["worker", address, "--nthreads", "2", "--no-nanny", *quiet]
+    worker = ["worker", address, "--nthreads", threads, "--no-nanny", *quiet]
     with ExitStack() as stack:
-        for command in (scheduler, worker, worker):
+        for command in (scheduler, *[worker] * count):
             process = subprocess.Popen(
                 [sys.executable, "-m", "dask", *command],
                 cwd=theirs,
@@ -64,10 +65,11 @@ def test_a_dask_cluster_gives_the_local_results(expected, tmp_path, monkeypatch)
                 stderr=subprocess.DEVNULL,
             )
             stack.callback(kill, process)
-        with workers.cluster(address) as client:
-            client.wait_for_workers(2, 60)
+        with cluster.connected(address) as client:
+            client.wait_for_workers(count, 60)
         monkeypatch.setenv("TILM_SCHEDULER", address)
         monkeypatch.setattr(workers, "cores", lambda: pytest.fail("it ran on the local cores"))
+        monkeypatch.setattr(jobs, "work", lambda *_: pytest.fail("it ran in this process"))
         assert outcome() == expected
         assert not (theirs / "cache").exists()
 
@@ -77,7 +79,7 @@ def test_a_dask_cluster_gives_the_local_results(expected, tmp_path, monkeypatch)
 
 
 def test_a_missing_scheduler_is_a_clear_error(monkeypatch):
-    monkeypatch.setattr(workers, "SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr(cluster, "SECONDS_TO_CONNECT", 0.2)
     monkeypatch.setenv("TILM_SCHEDULER", free_address())
     with pytest.raises(TilmError, match="no Dask scheduler"):
         Study(**SMALL).scores(["bigram"])
@@ -91,8 +93,8 @@ def test_a_killed_run_resumes_without_repeating_a_job(expected):
         time.sleep(0.005)
     kill(process)
     done = {path: path.stat().st_mtime_ns for path in cache_folder().glob("*/result.json")}
-    jobs = Study(**SMALL).experiments(MODELS)
-    assert 0 < len(unfinished(jobs)) == len(jobs) - len(done)
+    asked = Study(**SMALL).experiments(MODELS)
+    assert 0 < len(unfinished(asked)) == len(asked) - len(done)
     assert outcome() == expected
     assert {path: path.stat().st_mtime_ns for path in done} == done
 
@@ -101,12 +103,12 @@ def test_a_job_cut_off_after_its_model_is_not_taken_for_finished(monkeypatch):
     def cut_off(*_):
         raise KeyboardInterrupt
 
-    jobs = Study(**SMALL).experiments(["bigram"], ["fitted"])
+    asked = Study(**SMALL).experiments(["bigram"], ["fitted"])
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(cache, "write", cut_off)
-        run_all(jobs)
-    assert list(cache_folder().glob("*/model/model.json")) and unfinished(jobs) == jobs
-    assert run_all(jobs)[0]["scores"] and not unfinished(jobs)
+        run_all(asked)
+    assert list(cache_folder().glob("*/model/model.json")) and unfinished(asked) == asked
+    assert run_all(asked)[0]["scores"] and not unfinished(asked)
 
 
 @pytest.mark.slow
@@ -125,14 +127,24 @@ def test_no_long_job_is_left_to_run_alone(costs, count, monkeypatch):
     assert workers.workers_for(costs) == count
 
 
+@pytest.mark.parametrize("cores", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_the_bar_moves_within_a_fit(cores, monkeypatch):
+    monkeypatch.setattr(workers, "cores", lambda: cores)
+    monkeypatch.setattr(batch, "progress", progress := MagicMock())
+    run_all(Study(**SMALL | {"epochs": 40}).experiments(["lstm", "rilstm"][:cores], ["fitted"]))
+    steps = [call.args[0] for call in progress.return_value.update.call_args_list]
+    assert len(steps) > 2 * cores and min(steps) > 0
+    assert sum(steps) == pytest.approx(progress.call_args.args[1])
+
+
 def test_the_bar_counts_work_and_not_jobs(monkeypatch, tmp_path):
     monkeypatch.setenv("TILM_CACHE", str(tmp_path))
     monkeypatch.setattr(workers, "cores", lambda: 1)
-    monkeypatch.setattr(workers, "work", lambda key, job, code: (key, "cpu", {}, {}))
+    monkeypatch.setattr(jobs, "work", lambda job, tell: jobs.Done("cpu", {}))
     monkeypatch.setattr(batch, "progress", progress := MagicMock())
     study = Study(pool="all", forecast_years=1)
     run_all(study.experiments(["bigram", "lstm", "tilm", "forecaster"], ["forecast"]))
-    updates = progress.return_value.__enter__.return_value.update.call_args_list
+    updates = progress.return_value.update.call_args_list
     steps = [call.args[0] for call in updates]
     assert len(steps) == 4 and sum(steps) == progress.call_args.args[1]
     assert steps[0] > 0.9 * sum(steps)  # the forecaster, which reads six venues

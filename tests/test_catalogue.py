@@ -15,7 +15,7 @@ from tilm.catalogue import EVERY_KIND, MODELS, Kind, Metric, Variant
 from tilm.study import Study, cache, workers
 from tilm.study.batch import unfinished
 from tilm.study.protocols import Experiment, Training
-from tilm.study.report.page import write_report
+from tilm.study.report.saving import write_run_report
 from tilm.support.files import PACKAGE, write_csv
 
 SMALL = {"last_year": 2003, "topics": 3, "epochs": 2, "forecast_years": 1, "device": "cpu"}
@@ -37,7 +37,7 @@ def test_every_argument_is_checked_whether_or_not_it_is_used(www, name, argument
 @pytest.mark.parametrize(
     "kind",
     [
-        Kind("late-tilm", "control", reads="topic history", standardise=False),
+        Kind("late-tilm", "a new model", "control", reads="topic history", standardise=False),
         replace(MODELS["replay"], label="last-year"),
     ],
     ids=lambda kind: kind.label,
@@ -73,7 +73,7 @@ def test_a_model_without_a_colour_is_in_the_report(tmp_path):
     forecasts = pd.concat([scores, perplexities]).assign(protocol="forecast")
     write_csv(tmp_path / "results.csv", pd.concat([scores, copies, forecasts]))
     about = {"profile": "paper", "versions": {}, "hardware": {}, "checksums": {}, "parameters": {}}
-    write_report(tmp_path, about)
+    write_run_report(tmp_path, about)
     assert "my-gru" in (tmp_path / "report.html").read_text("utf-8")
     assert (tmp_path / "figures" / "all-venues.png").exists()
 

@@ -1,12 +1,17 @@
 """The choice of device and precision, on made-up cards; and CUDA itself, where there is one."""
 
+import random
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 
 import tilm
-from tests.networks import Gru
+from tests.networks import Gru, Transformer
 from tilm.catalogue import MODELS
+from tilm.fast import captured
+from tilm.fast.recordable import is_recordable
 from tilm.study import workers
 from tilm.support import devices
 
@@ -60,7 +65,7 @@ def test_bfloat16_learns_as_float32_does(www, name, monkeypatch):
 def test_the_workers_fit_the_free_memory_of_a_gpu(monkeypatch):
     monkeypatch.setattr(devices, "_why_not", lambda name: "")
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (5 * 10**9, 8 * 10**9))
-    assert (workers.room_on("cuda", 16), workers.room_on("cpu", 16)) == (3, 16)
+    assert (workers.room_on("cuda", 16), workers.room_on("cpu", 16)) == (2, 16)
 
 
 @on_cuda
@@ -77,6 +82,61 @@ def test_cuda_agrees_with_the_cpu_and_repeats_a_seed(www, arguments, tmp_path):
     on_gpu.save(tmp_path)
     moved = tilm.load_model(tmp_path, device="cpu", sequence_generator=Gru)
     assert moved.perplexity(future) == pytest.approx(on_gpu.perplexity(future), rel=1e-2)
+
+
+class Deciding(Gru):
+    """Its `forward` does something in Python that a replay would not do again."""
+
+    def __init__(self, vocabulary_size, influence_size, decide):
+        super().__init__(vocabulary_size, influence_size)
+        self.decide, self.calls = decide, 0
+
+    def forward(self, words, gamma):
+        self.decide(self, words)
+        return super().forward(words, gamma)
+
+
+DECISIONS = {
+    "random": lambda network, words: random.random(),
+    "numpy": lambda network, words: np.random.rand(),  # noqa: NPY002
+    "counter": lambda network, words: setattr(network, "calls", network.calls + 1),
+}
+
+
+@pytest.mark.parametrize("name", [*DECISIONS, "nothing"])
+def test_a_network_that_decides_in_python_is_not_recordable(name):
+    network = Deciding(9, 2, DECISIONS.get(name, lambda network, words: None))
+    words, gamma = torch.zeros(2, 3, dtype=torch.long), torch.zeros(2, 2)
+    assert is_recordable(network, lambda: network(words, gamma)) == (name == "nothing")
+
+
+@on_cuda
+@pytest.mark.parametrize(
+    ("network", "is_recorded"),
+    [
+        (tilm.SequenceGenerator, True),
+        (Gru, True),
+        (partial(Gru, num_layers=2, dropout=0.2), True),
+        (Transformer, False),  # it asks the GPU whether its mask is causal
+        (partial(Deciding, decide=lambda network, words: words.sum().item()), False),
+        (partial(Deciding, decide=DECISIONS["random"]), False),
+    ],
+)
+def test_on_cuda_a_network_is_recorded_if_it_can_be(www, network, is_recorded, monkeypatch):
+    def losses():
+        return tilm.train(www, "lstm", sequence_generator=network, epochs=6, device="cuda").losses
+
+    recordings, capture = [], captured.GpuStep._capture
+
+    def counted(step, one_step):
+        recordings.append(capture(step, one_step))
+        return recordings[-1]
+
+    monkeypatch.setattr(captured.GpuStep, "_capture", counted)
+    replayed = losses()
+    assert bool(recordings) == is_recorded and replayed == losses()
+    monkeypatch.setattr(captured, "MOST_RECORDINGS", 0)
+    assert replayed == pytest.approx(losses(), rel=0.02)
 
 
 @on_cuda

@@ -2,23 +2,16 @@ import numpy as np
 import pytest
 
 from tilm.datasets.made_up import THEMES, made_up_streams
-from tilm.study.influence_map import holm, influence_map, p_of_gain, training_luck
-
-
-def test_holms_correction():
-    assert holm(np.array([0.04, 0.01, 0.03, 0.5])) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+from tilm.study.influence_map import _lead, influence_map
 
 
 def test_luck_alone_passes_one_time_in_twenty():
     """Fits that differ only by the luck of training, which is far larger than that of the texts."""
     rng, words, passed = np.random.default_rng(0), np.full(100, 10), []
-    for _ in range(1000):
-        fits = (
-            rng.normal(size=(5, 3, 1)) + rng.normal(size=(1, 3, 1)) + rng.normal(size=(5, 3, 100))
-        )
-        luck = training_luck(fits.sum(axis=2) / words.sum())
-        passed.append(p_of_gain(fits[0] - fits[1], words, *luck) < 0.05)
-    assert 0.025 < np.mean(passed) < 0.07
+    for _ in range(300):
+        fits = rng.normal(size=(2, 3, 1)) + rng.normal(size=(2, 3, 100))
+        passed.append(_lead(fits[0], fits[1], words).p() < 0.05)
+    assert 0.01 < np.mean(passed) <= 0.05
 
 
 @pytest.mark.slow

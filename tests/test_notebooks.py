@@ -103,6 +103,7 @@ def test_plain_papermill_from_another_folder(tmp_path):
 @pytest.mark.slow
 def test_a_run_writes_its_results_and_keeps_the_earlier_ones(tmp_path):
     (tmp_path / "results.csv").write_text("earlier")
+    (tmp_path / "run.json").write_text('{"versions": {"tilm": "0.2.0"}}')
     small = {"last_year": 2003, "epochs": 1, "forecast_years": 1, "topics": 3}
     arguments = [str(word) for pair in small.items() for word in ("-p", *pair)]
     assert main(["replicate", "--out", str(tmp_path), "--only", "6", *arguments]) == 0
@@ -137,12 +138,14 @@ def test_the_paper_profile_says_what_it_will_run_and_runs_just_that(tmp_path, ca
     assert main(command) == 0
     announced = dict(re.findall(r"(\w+): (\d+) fits", capsys.readouterr().out))
     assert announced == {"fitted": "17", "forecast": "15"}  # one forecaster serves both venues
+    of_the_lesson = {"fitted": 0, "forecast": 9}  # its example of tilm.compare
     for protocol, count in announced.items():
-        assert len(list(cache_folder().glob(f"{protocol}-*"))) == int(count)
+        entries = list(cache_folder().glob(f"{protocol}-*"))
+        assert len(entries) == int(count) + of_the_lesson[protocol]
     results = pd.read_csv(out / "results.csv").query("model == 'forecaster'")
     assert len(results.groupby(["stream", "protocol"])) == 4
     page = (out / "report.html").read_text("utf-8")
     links = re.findall(r'href="(.*?)"', page)
-    assert links == [f"executed/{venue}/06_evaluation.ipynb" for venue in ("kdd", "sigir")]
+    assert links[-2:] == [f"executed/{venue}/06_evaluation.html" for venue in ("kdd", "sigir")]
     assert all((out / link).exists() for link in links)
     assert set(re.findall(r'src="(.{15})', page)) == {"data:image/png;"}

@@ -27,11 +27,17 @@ _PUBLIC = {
     "masked.pieces": ["Pieces"],
     "masked.batches": ["corrupt"],
     "masked.network": ["ResidualLSTM"],
+    "study.compare": ["compare"],
     "widgets.year_sampler": ["year_sampler"],
     "widgets.fill_in": ["fill_in"],
     "widgets.nearest": ["RealTexts"],
     "support.files": ["downloaded"],
-    "support.errors": ["TilmError", "CarriedForwardWarning", "DroppedRowsWarning"],
+    "support.errors": [
+        "TilmError",
+        "CarriedForwardWarning",
+        "DroppedRowsWarning",
+        "FailedFitWarning",
+    ],
 }
 _HOMES = {name: home for home, names in _PUBLIC.items() for name in names}
 __all__ = list(_HOMES)

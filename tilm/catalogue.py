@@ -13,6 +13,7 @@ class Kind:
     """What a model can do. The defaults describe a network that reads γ beside every word."""
 
     label: str
+    about: str  # what it is, for a reader of the report
     role: Literal["paper", "control", "extension"]  # a study runs the first two unasked
     reads: Literal["nothing", "noise per text", "noise per period", "topic history"] = "nothing"
     influence_enters_at: Literal["input", "output"] = "input"
@@ -43,6 +44,7 @@ class Kind:
 _KINDS = [
     Kind(
         "replay",
+        "real texts of the period before, drawn at random",
         "control",
         has_seed=False,
         has_perplexity=False,
@@ -54,6 +56,7 @@ _KINDS = [
     ),
     Kind(
         "bigram",
+        "counts of which word follows which",
         "paper",
         has_seed=False,
         why_no_own_network="it counts pairs of words, and has no network",
@@ -61,20 +64,32 @@ _KINDS = [
         fit="tilm.models.counting:Bigram.fit",
         load="tilm.models.counting:Bigram.from_state",
     ),
-    Kind("lstm", "paper"),
-    Kind("rilstm", "paper", reads="noise per text"),
+    Kind("lstm", "a network that does not know the period", "paper"),
+    Kind("rilstm", "the LSTM, given noise beside every word", "paper", reads="noise per text"),
     Kind(
         "iilstm",
+        "the LSTM, whose word probabilities are tilted by the topic history",
         "paper",
         reads="topic history",
         influence_enters_at="output",
         standardise=False,  # its logits follow the history directly, and would swing too far
         why_no_own_network="its influence joins the logits, so the network is never given γ",
     ),
-    Kind("period-vector", "control", reads="noise per period"),
-    Kind("tilm", "paper", reads="topic history"),
+    Kind(
+        "period-vector",
+        "the LSTM, given a random tag for each period",
+        "control",
+        reads="noise per period",
+    ),
+    Kind(
+        "tilm",
+        "a network that reads the topic history beside every word",
+        "paper",
+        reads="topic history",
+    ),
     Kind(
         "forecaster",
+        "our regularised LSTM, mixed with counts of recent phrases",
         "extension",
         reads="topic history",
         learns_from_sources=True,
@@ -92,6 +107,7 @@ MODELS = {kind.label: kind for kind in _KINDS}
 # It comes from `train_masked`, and fills gaps where the others write texts.
 MASKED = Kind(
     "masked",
+    "a network that fills gaps",
     "extension",
     has_perplexity=False,
     fit="tilm.masked.training:train_masked",
@@ -106,14 +122,17 @@ class Variant:
     """A model with other settings, under a label of its own in a study."""
 
     model: str
+    about: str = ""
     sources: tuple[Literal["own", "external"], ...] = ("own",)
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 VARIANTS = {
-    "tilm-raw": Variant("tilm", settings={"standardise": False}),
-    "tilm-ei": Variant("tilm", sources=("external",)),
-    "tilm-ci": Variant("tilm", sources=("own", "external")),
+    "tilm-raw": Variant(
+        "tilm", "TILM, with a history that is not standardised", settings={"standardise": False}
+    ),
+    "tilm-ei": Variant("tilm", "TILM, with another stream's history", sources=("external",)),
+    "tilm-ci": Variant("tilm", "TILM, with its own history and another's", ("own", "external")),
 }
 
 
@@ -121,19 +140,28 @@ VARIANTS = {
 class Metric:
     label: str
     score: Callable[[list[str], list[str]], float]  # (samples, real texts); higher is better
+    variant: str = ""  # for a table's caption
 
 
 METRICS = {
     "bleu1": Metric("BLEU-1", partial(time_aware_bleu, order=1)),
     "bleu2": Metric("BLEU-2", partial(time_aware_bleu, order=2)),
     "bleu3": Metric("BLEU-3", partial(time_aware_bleu, order=3)),
-    "bleu4": Metric("BLEU-4", time_aware_bleu),
+    "bleu4": Metric("BLEU-4", time_aware_bleu, "BLEU-4 is time-aware, with smoothing method 1."),
     "bleu4_unsmoothed": Metric("BLEU-4, unsmoothed", partial(time_aware_bleu, smoothing="none")),
     "bleu4_skipping": Metric("BLEU-4, orders skipped", partial(time_aware_bleu, smoothing="skip")),
     "rouge1": Metric("ROUGE-1", partial(time_aware_rouge, variant="1")),
     "rouge2": Metric("ROUGE-2", partial(time_aware_rouge, variant="2")),
-    "rougeL": Metric("ROUGE-L", time_aware_rouge),
+    "rougeL": Metric("ROUGE-L", time_aware_rouge, "ROUGE-L is time-aware F1, with no stemming."),
 }
+
+
+def metric_name(name: str) -> str:
+    """As a table or a figure names it."""
+    if name in METRICS:
+        return METRICS[name].label
+    others = {"copy_share": "share of copies", "perplexity_known": "perplexity of known words"}
+    return others.get(name, name)
 
 
 def labels_with(role: str) -> list[str]:

@@ -2,8 +2,9 @@
 
 import argparse
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tilm import TilmError, __version__
@@ -15,9 +16,13 @@ def _replicate(arguments: argparse.Namespace) -> None:
     given, only = arguments.parameter, arguments.only
     if arguments.data:
         given, only = [*given, ("data", arguments.data)], only or ["11"]
-    if arguments.scheduler:
-        os.environ["TILM_SCHEDULER"] = arguments.scheduler  # the notebooks' kernels inherit it
     replicate(arguments.out, given, only, arguments.profile)
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    from tilm.study.compare_files import compare_files
+
+    compare_files(arguments)
 
 
 def _lab(arguments: argparse.Namespace) -> None:
@@ -30,6 +35,23 @@ def _download(arguments: argparse.Namespace) -> None:
     from tilm.datasets.download import DATASETS, download
 
     print(f"Wrote {download(arguments.dataset)}\nSource: {DATASETS[arguments.dataset].credit}")
+
+
+def _add_options_of_compare(add: Callable[..., object]) -> None:
+    add("files", nargs="+", metavar="FILE", help="files or folders of dated texts, or venues")
+    add("--models", nargs="+", metavar="NAME", help="default: bigram lstm tilm")
+    add("--protocols", nargs="+", metavar="NAME", help="forecast (default), fitted, or both")
+    add("--test-periods", type=int, metavar="N", help="how many are forecast (default: 3)")
+    add("--seeds", type=int, metavar="N", help="how often each fit is repeated (default: 3)")
+    add("--seed", type=int, metavar="N", help="the first seed (default: 0)")
+    add("--epochs", type=int, metavar="N", help="of the fitted protocol (default: 40)")
+    add("--device", help="auto (default), cpu or cuda")
+    add("--period", help="year (default), quarter, month, week or day")
+    for column in ("text", "time", "stream"):
+        add(f"--{column}", metavar="COLUMN", help=f"the column of each {column}, if not found")
+    add("--date-order", metavar="ORDER", help="dmy or mdy, where the dates do not tell")
+    add("--encoding", help="of the files, if not found")
+    add("--out", type=Path, default=Path("study"), metavar="DIR", help="default: study")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -67,7 +89,6 @@ def _parser() -> argparse.ArgumentParser:
         default="course",
         help="course: each notebook once (default); paper: the study on its six venues and years",
     )
-    add("--scheduler", metavar="ADDRESS", help="run the fits on this Dask cluster")
     add("--data", metavar="FILE", help="run notebook 11 on your own file or folder")
     add(
         "--only",
@@ -77,10 +98,19 @@ def _parser() -> argparse.ArgumentParser:
         help="run just the notebooks with these numbers",
     )
 
+    compare = commands.add_parser("compare", help="compare the built-in models on your streams")
+    compare.set_defaults(run=_compare)
+    _add_options_of_compare(compare.add_argument)
+    for command in (replicate, compare):
+        command.add_argument(
+            "--scheduler", metavar="ADDRESS", help="run the fits on this Dask cluster"
+        )
+
     lab = commands.add_parser(
-        "lab", help="copy the course to a folder and open JupyterLab there",
+        "lab",
+        help="copy the course to a folder and open JupyterLab there",
         epilog="Other options, written as --name=value, go to JupyterLab.",
-    )  # fmt: skip
+    )
     lab.set_defaults(run=_lab)
     lab.add_argument(
         "folder",
@@ -99,7 +129,7 @@ def _parser() -> argparse.ArgumentParser:
         choices=["paper", "jobs"],
         help="titles of the paper's years, or job adverts",
     )
-    for command in (replicate, lab, download):
+    for command in (replicate, compare, lab, download):
         command.add_argument(
             "--cache", type=Path, metavar="DIR", help="the cache folder, in place of TILM_CACHE"
         )
@@ -113,6 +143,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         _parser().parse_args(argv)  # which objects to unknown options
     if arguments.cache:
         os.environ["TILM_CACHE"] = str(arguments.cache.expanduser().resolve())
+    if getattr(arguments, "scheduler", None):
+        os.environ["TILM_SCHEDULER"] = arguments.scheduler  # the notebooks' kernels inherit it
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as for Ctrl-C
     try:
         arguments.run(arguments)
     except TilmError as error:
@@ -124,4 +157,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             file=sys.stderr,
         )
         return 130
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     return 0

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from tilm.fast.recordable import is_recordable
 from tilm.paper.text import MARKER, PADDING
 from tilm.paper.train import Batch, update_weights
 from tilm.support.devices import autocast
@@ -39,9 +40,10 @@ def padded(batch: Batch, texts: int, steps: int) -> Batch:
     )
 
 
-def usual_shape(batch: Batch) -> tuple[int, int]:
+def usual_shape(batch: Batch, most_steps: int = 10**9) -> tuple[int, int]:
+    """`most_steps` is the longest text's. A user's network may have room for no more."""
     texts, steps = batch.words.shape
-    return rounded_up(texts, ROUND_TEXTS), rounded_up(steps, ROUND_STEPS)
+    return rounded_up(texts, ROUND_TEXTS), min(rounded_up(steps, ROUND_STEPS), most_steps)
 
 
 class Recording(NamedTuple):
@@ -58,13 +60,18 @@ class GpuStep:
         dtype: torch.dtype = torch.float32,
         record: bool = True,
         shape_of: Callable[[Batch], tuple[int, int]] = usual_shape,
+        trusted: bool = True,
     ) -> None:
+        self.trusted = trusted  # a user's network is watched once before it is recorded
         self.loss_of, self.dtype, self.record, self.shape_of = loss_of, dtype, record, shape_of
         self.seen: set[tuple[int, int]] = set()
         self.recordings: dict[tuple[int, int], Recording] = {}
         self.memory: Any = None  # shared by the recordings, which never run together
 
     def __call__(self, network: nn.Module, optimiser: Optimizer, batch: Batch) -> Tensor:
+        if not self.trusted:
+            self.record = is_recordable(network, lambda: self._scaled_loss(network, batch))
+            self.trusted = True
         if not self.record:
             return self.unrecorded(network, optimiser, batch)
         shape = self.shape_of(batch)

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from tilm.fast import any_network, our_lstm
-from tilm.fast.captured import GpuStep
+from tilm.fast.captured import GpuStep, usual_shape
 from tilm.fast.prefix_tree import distinct, scoring_batches
 from tilm.fast.sampler import NextLogits
 from tilm.paper.model import InfluenceGenerator, SequenceGenerator, Tilm
@@ -31,19 +31,19 @@ def _has_our_lstm(network: Tilm) -> bool:
     return type(network.sequence_generator) is SequenceGenerator  # a subclass may differ
 
 
-def step_for(network: Tilm) -> Step:
-    """A stand-in for `paper.train.update_weights`."""
+def step_for(network: Tilm, longest: int) -> Step:
+    """A stand-in for `paper.train.update_weights`. `longest` counts the longest text's words."""
     device = next(network.parameters()).device
     dtype = fast_dtype(device)
+    shape_of = partial(usual_shape, most_steps=longest + 1)
     if not _has_our_lstm(network):
         loss_of = any_network.Loss(dtype)
         if device.type == "cuda":
-            return GpuStep(loss_of, record=False)
+            return GpuStep(loss_of, shape_of=shape_of, trusted=False)
         return partial(update_weights, loss_of=loss_of)
     if device.type == "cuda":
-        # A recording would freeze whatever a user's `forward` decides in Python.
         is_ours = type(network.influence_generator) in (InfluenceGenerator, torch.nn.Identity)
-        return GpuStep(mean_loss, dtype, record=is_ours)
+        return GpuStep(mean_loss, dtype, shape_of=shape_of, trusted=is_ours)
     return partial(update_weights, loss_of=partial(our_lstm.mean_loss, dtype=dtype))
 
 

@@ -197,7 +197,7 @@ def run_epochs(model: Forecaster, epochs: int, label: str) -> Iterator[int]:
 def step_for(model: Forecaster) -> Any:
     dtype = fast_dtype(model.device)
     if model.device.type == "cuda":
-        return GpuStep(mean_loss, dtype, record=not model.generators.own)
+        return GpuStep(mean_loss, dtype, trusted=not model.generators.own)
     return partial(update_weights, loss_of=partial(ForecastNetwork.tree_loss, dtype=dtype))
 
 

@@ -72,7 +72,7 @@ def run_epochs(model: NeuralModel, epochs: int, label: str) -> Iterator[int]:
         rng=rng,
         learning_rate=settings.learning_rate or LEARNING_RATE,
         batch_words=settings.batch_words or BATCH_WORDS,
-        update=shortcuts.step_for(model.network),
+        update=shortcuts.step_for(model.network, model.longest),
         label=label,
     )
     return model.recorded(losses)

@@ -13,7 +13,6 @@ from tilm.plots.results import (
     influence_map,
     score_bars,
     score_by_period,
-    scores_by_venue,
     topic_heatmap,
 )
 from tilm.plots.style import (
@@ -53,7 +52,6 @@ __all__ = [
     "protocols",
     "score_bars",
     "score_by_period",
-    "scores_by_venue",
     "topic_heatmap",
     "whole_numbers",
 ]

@@ -7,10 +7,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
-from tilm.catalogue import on_own_history
-from tilm.datasets.venues import VENUES
 from tilm.plots.style import looks, metric_label, plain, whole_numbers
 
 
@@ -55,32 +52,6 @@ def score_by_period(
         ax.set_ylim(bottom=-0.02)
         ax.get_legend().remove()
         whole_numbers(ax)
-    figure.legend(
-        *axes[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False
-    )
-    return figure
-
-
-def scores_by_venue(scores: pd.DataFrame) -> Figure:
-    """A row for each model and a mark for each venue: fitted above, forecast below."""
-    means = scores.groupby(["protocol", "metric", "model", "stream"])["value"].mean()
-    models = on_own_history(scores["model"].unique())
-    venues = [venue for venue in VENUES if venue in set(scores["stream"])]
-    panels = {"fitted": "copy_share", "forecast": "perplexity"}
-    figure, axes = plt.subplots(2, 3, figsize=(10, 6), sharey=True)
-    for (protocol, third), row in zip(panels.items(), axes, strict=True):
-        for metric, ax in zip(["bleu4", "rougeL", third], row, strict=True):
-            table = means[protocol, metric].unstack().reindex(index=models, columns=venues)
-            for place, (venue, marker) in enumerate(zip(venues, "osD^vX", strict=False)):
-                rows = np.arange(len(models)) + 0.1 * (place - (len(venues) - 1) / 2)
-                ax.scatter(table[venue], rows, s=20, marker=marker, label=venue.upper())
-            ax.set(title=f"{protocol}: {metric_label(metric)}", xlim=(-0.04, 1.04))
-        row[0].set_yticks(range(len(models)), models)
-    axes[1, 2].set(title="forecast: perplexity (lower is better)", xscale="log")
-    axes[1, 2].autoscale(axis="x")
-    axes[1, 2].xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter="")
-    axes[1, 2].xaxis.set_major_formatter("{x:,.0f}")
-    axes[0, 0].invert_yaxis()
     figure.legend(
         *axes[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False
     )

@@ -1,11 +1,13 @@
 """One look for all figures. Colours are Okabe and Ito's, which colour-blind readers tell apart."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
@@ -13,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from tilm.catalogue import METRICS, MODELS, VARIANTS, in_order
+from tilm.catalogue import MODELS, VARIANTS, in_order, metric_name
 from tilm.support.files import write_atomically
 from tilm.support.tables import keep_table
 
@@ -45,9 +47,7 @@ def looks(models: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def metric_label(name: str) -> str:
-    if name in METRICS:
-        return METRICS[name].label
-    return "share of copies" if name == "copy_share" else plain(name)
+    return plain(metric_name(name))
 
 
 COLOURS, _ = looks([*MODELS, *VARIANTS])
@@ -59,7 +59,24 @@ SETTINGS: dict[str, Any] = {
     "axes.spines.right": False,
     "date.converter": "concise",
     "grid.color": "#E8E8E8",
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
+
+
+FOR_PRINT = ("png", "svg", "pdf")
+
+
+def set_style() -> None:
+    palette = [BLUE, ORANGE, GREEN, RED, SKY, PINK, GREY, BLACK]
+    sns.set_theme("notebook", "whitegrid", palette, "DejaVu Sans", 0.85, rc=SETTINGS)
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our look for a while, with the caller's own settings left as they were."""
+    with matplotlib.rc_context():
+        set_style()
+        yield
 
 
 class Gallery:
@@ -68,18 +85,25 @@ class Gallery:
     def __init__(self, output_dir: str | Path = "", prefix: str = "") -> None:
         self.output_dir = output_dir
         self.prefix = f"{prefix}-" if prefix else ""
-        palette = [BLUE, ORANGE, GREEN, RED, SKY, PINK, GREY, BLACK]
-        sns.set_theme("notebook", "whitegrid", palette, "DejaVu Sans", 0.85, rc=SETTINGS)
+        set_style()
 
     def show(self, figure: Figure, name: str) -> None:
         if self.output_dir:
             folder = Path(str(self.output_dir)) / "figures"
-            write_atomically(folder / f"{self.prefix}{name}.png", png(figure))
+            kinds = FOR_PRINT if name.startswith("figure-") else ["png"]  # the paper's figures
+            save_figure(figure, folder, f"{self.prefix}{name}", kinds)
         plt.show()
 
     def keep(self, table: pd.DataFrame, name: str) -> None:
         """Hand a table to the run's report."""
         keep_table(self.output_dir, name, f"{self.prefix}{name}", table)
+
+
+def save_figure(figure: Figure, folder: Path, name: str, kinds: Iterable[str] = FOR_PRINT) -> None:
+    for kind in kinds:
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=kind, dpi=120)
+        write_atomically(folder / f"{name}.{kind}", buffer.getvalue())
 
 
 def png(figure: Figure, dpi: int = 120) -> bytes:

@@ -1,37 +1,62 @@
 """Run many experiments: side by side, and each only once."""
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
-
-import joblib
 
 import tilm
 from tilm.catalogue import EVERY_KIND
 from tilm.paper.streams import check_streams, holds_streams
-from tilm.study import cache, workers
+from tilm.study import cache, cluster, workers
+from tilm.study.jobs import Done, Failed, Job
 from tilm.study.protocols import Result, Training
-from tilm.study.workers import Job
 from tilm.support.device_names import device_name
 from tilm.support.errors import TilmError, check_choice
 from tilm.support.files import write_atomically
 from tilm.support.progress import progress
 
-
-def _entry(job: Job, device: str) -> Path:
-    """The folder of a job that ran on this kind of device."""
-    about = vars(job) | {"settings": dict(sorted((job.settings | {"device": device}).items()))}
-    return cache.entry(f"{job.protocol}-{job.label}", cache.code_for(job.settings["model"]), about)
+GENERATORS = ("influence_generator", "sequence_generator")
 
 
-def _stored(job: Job) -> Path | None:
-    """Where the cache holds the job. Asking for CUDA never gives a CPU's result."""
-    asked = job.settings["device"].partition(":")[0]
-    for device in ("cpu", "cuda") if asked == "auto" else (asked,):
-        folder = _entry(job, device)
-        if cache.read(folder) is not None:
-            return folder
-    return None
+class Entries:
+    """Where the cache keeps a job: a folder for each kind of device that may run it.
+
+    They are settled before the job runs, since running a user's code may change its globals.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        asked = job.settings["device"].partition(":")[0]
+        devices = ("cpu", "cuda") if asked == "auto" else (asked,)
+        settings = sorted(item for item in job.settings.items() if item[0] != "device")
+        model = job.settings["model"]
+        about = vars(job) | {"settings": settings, "label": ""}  # a new label needs no new fit
+        stem = cache.entry(f"{job.protocol}-{model}", cache.code_for(model), about)
+        self.name = f"{stem.name} on {asked}"
+        self.folders = {device: stem.with_name(f"{stem.name}-{device}") for device in devices}
+
+    def stored(self) -> Path | None:
+        found = (folder for folder in self.folders.values() if cache.read(folder) is not None)
+        return next(found, None)
+
+    def store(self, done: Done) -> None:
+        folder = self.folders[done.device]
+        for name, content in done.model_files.items():
+            write_atomically(folder / "model" / name, content)
+        cache.write(folder, done.result)  # last: it marks the job as done
+
+    def folder(self) -> Path:
+        """Of a job that has run."""
+        folder = self.stored()
+        if folder is None:
+            raise TilmError("A result vanished from the cache while it was in use; run this again.")
+        return folder
+
+
+def _epochs(job: Job) -> int:
+    return job.settings.get("epochs") or EVERY_KIND[job.settings["model"]].usual_epochs
 
 
 def _cost(job: Job) -> int:
@@ -43,60 +68,85 @@ def _cost(job: Job) -> int:
     if kind.learns_from_sources:
         texts = job.settings.get("influence") or texts
     size = sum(map(len, check_streams("stream", texts))) if holds_streams(texts) else len(texts)
-    return (job.settings.get("epochs") or kind.usual_epochs) * size
+    return _epochs(job) * size
+
+
+def _lacking(entries: Sequence[Entries]) -> list[Entries]:
+    distinct = {each.name: each for each in entries}
+    return [each for each in distinct.values() if each.stored() is None]
 
 
 def unfinished(jobs: Sequence[Job]) -> list[Job]:
     """Each job that the cache lacks, once."""
-    distinct = {_entry(job, job.settings["device"]): job for job in jobs}
-    return [job for job in distinct.values() if _stored(job) is None]
+    return [each.job for each in _lacking([Entries(job) for job in jobs])]
+
+
+def try_all(jobs: Sequence[Job]) -> list[Result | Failed]:
+    """Each job's result, or why it failed. Each is stored as it ends, so a stopped run resumes."""
+    entries = [Entries(job) for job in jobs]
+    todo = sorted(_lacking(entries), key=lambda each: _cost(each.job), reverse=True)
+    failures = _run(todo) if todo else {}
+    return [failures.get(each.name) or cache.read(each.folder()) or {} for each in entries]
 
 
 def run_all(jobs: Sequence[Job]) -> list[Result]:
-    """The result of each job. Each is stored as it ends, so a stopped run can resume."""
-    todo = sorted(unfinished(jobs), key=_cost, reverse=True)
-    if todo:
-        _run(todo)
-    return [cache.read(_folder(job)) or {} for job in jobs]
+    """The result of each job. If one fails, the others still end and are kept."""
+    results = []
+    for job, result in zip(jobs, try_all(jobs), strict=True):
+        if isinstance(result, Failed):
+            raise failure_of(job, result)
+        results.append(result)
+    return results
 
 
-def _run(jobs: list[Job]) -> None:
+def failure_of(job: Job, failed: Failed) -> TilmError:
+    error = TilmError(f"A fit of {job.label} failed. {failed.cause}")
+    error.__cause__ = RuntimeError(failed.traceback) if failed.traceback else None
+    return error
+
+
+def _run(todo: list[Entries]) -> dict[str, Failed]:
+    jobs = [each.job for each in todo]
     costs = [_cost(job) for job in jobs]
-    work = joblib.delayed(workers.work)
-    calls = (work(number, job, cache.all_code()) for number, job in enumerate(jobs))
-    devices = {job.settings["device"] for job in jobs}
+    shares, failures = [0.0] * len(jobs), {}
     # Counting jobs, with the longest first, would foretell a wait many times the true one.
-    with (
-        workers.parallel(costs, devices) as side_by_side,
-        progress(f"{len(jobs)} fits", sum(costs) + len(jobs), delay=0) as bar,
-    ):
-        for number, device, result, model_files in side_by_side(calls):
-            folder = _entry(jobs[number], device)
-            for name, content in model_files.items():
-                write_atomically(folder / "model" / name, content)
-            cache.write(folder, result)  # last: it marks the job as done
-            bar.update(costs[number] + 1)
+    bar = progress(f"{len(jobs)} fits", sum(costs) + len(jobs), delay=0)
 
+    def advance(number: int, share: float) -> None:
+        bar.update((share - shares[number]) * (costs[number] + 1))
+        shares[number] = share
 
-def _folder(job: Job) -> Path:
-    """The entry of a job, which is run if need be."""
-    folder = _stored(job)
-    if folder is None:
-        _run([job])
-        folder = _stored(job)
-    if folder is None:
-        raise TilmError("A result vanished from the cache while it was in use; run this again.")
-    return folder
+    def tell(number: int, epochs: float) -> None:
+        share = epochs / max(_epochs(jobs[number]), 1)
+        advance(number, min(share, share / (share + 0.1)))  # a long trial still creeps towards 1
+
+    address = os.environ.get("TILM_SCHEDULER")
+    ends = cluster.run_on(address, jobs, tell) if address else workers.run_here(jobs, costs, tell)
+    with bar, closing(ends):
+        for number, outcome in ends:
+            if isinstance(outcome, Failed):
+                failures[todo[number].name] = outcome
+            else:
+                todo[number].store(outcome)
+            advance(number, 1)
+    return failures
 
 
 def model_of(job: Job) -> Any:
-    folder, device = _folder(job), job.settings["device"]
+    own = {name: job.settings[name] for name in GENERATORS if name in job.settings}
+
+    def fitted() -> Path:
+        entries = Entries(job)
+        run_all([job])
+        return entries.folder()
+
+    folder = fitted()
     try:
-        return tilm.load_model(folder / "model", device)
+        return tilm.load_model(folder / "model", job.settings["device"], **own)
     except TilmError:  # a damaged entry is computed again
         for path in (folder / "result.json", folder / "model" / "model.json"):
             path.unlink(missing_ok=True)
-        return tilm.load_model(_folder(job) / "model", device)
+        return tilm.load_model(fitted() / "model", job.settings["device"], **own)
 
 
 def train_all(calls: Mapping[Any, dict[str, Any]], **shared: Any) -> dict[Any, Any]:
@@ -106,7 +156,7 @@ def train_all(calls: Mapping[Any, dict[str, Any]], **shared: Any) -> dict[Any, A
         settings = {"model": "tilm", **shared, **call}
         settings["model"] = check_choice("model", settings["model"], EVERY_KIND)
         settings["device"] = checked_device(settings.get("device"))
-        jobs[name] = Training(settings.pop("stream"), settings)
+        jobs[name] = Training(settings.pop("stream"), settings, str(name))
     run_all(list(jobs.values()))
     return {name: model_of(job) for name, job in jobs.items()}
 

@@ -4,14 +4,12 @@ import hashlib
 import inspect
 import json
 from collections.abc import Callable
-from dataclasses import asdict, is_dataclass
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
 from tilm.catalogue import EVERY_KIND
-from tilm.paper.streams import Stream
-from tilm.support.errors import TilmError
+from tilm.study.fingerprint import Fingerprint
 from tilm.support.files import PACKAGE, cache_folder, write_atomically
 
 # The code that every result depends on. A model's entry in the catalogue may name more.
@@ -26,20 +24,12 @@ CORE = (
     "support/*.py",
     "study/protocols.py",
     "study/influence.py",
-    "study/workers.py",
+    "study/jobs.py",
 )
 
 
-def _as_json(value: Any) -> Any:
-    if isinstance(value, Stream):
-        return value.checksum()
-    if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
-    raise TilmError(f"{value!r} cannot be part of a cache's key; call tilm.train yourself.")
-
-
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, default=_as_json).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 def files_matching(patterns: tuple[str, ...]) -> list[Path]:
@@ -68,8 +58,9 @@ def all_code() -> str:
 
 
 def entry(label: str, code: tuple[str, ...], *ingredients: Any) -> Path:
-    """The folder for one result. Ingredients are streams, or anything that JSON can hold."""
-    return cache_folder() / f"{label}-{_digest([code_checksum(code), *ingredients])[:20]}"
+    """The folder for one result."""
+    key = _digest([code_checksum(code), Fingerprint(ingredients).description])
+    return cache_folder() / f"{label}-{key[:20]}"
 
 
 def read(folder: Path) -> Any | None:

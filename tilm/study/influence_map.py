@@ -4,16 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from tilm.paper.streams import Streams, check_streams
 from tilm.study.batch import checked_device, run_all
 from tilm.study.influence import Probe
 from tilm.study.protocols import Experiment, Result
+from tilm.study.significance import FEWEST_SEEDS, LEVEL, Estimate, Runs, difference, luck_of_texts
 from tilm.support.errors import TilmError, check_seed, check_whole
-
-LEVEL = 0.05
-FEWEST_SEEDS = 3  # the luck of training is as large as the gains, so it has to be measured
 
 
 @dataclass(frozen=True)
@@ -64,16 +61,17 @@ def influence_map(
     found, columns, moves = run_all(probes), [], []
     for number, target in enumerate(targets):
         own = slice(number * count, (number + 1) * count)
-        columns.append(_column(lstms[own], found[own]).assign(target=target.name))
+        columns.append(
+            _column(lstms[own], found[own], len(targets) * len(sources)).assign(target=target.name)
+        )
         moves += [[target.name, *row] for row in found[own][0]["moves"]]
     cells = pd.concat(columns, ignore_index=True)
-    cells["p"] = holm(cells["p"].to_numpy())
     cells = cells[["source", "target", *cells.columns[1:-1]]].assign(counts=cells["p"] < LEVEL)
     names = ["target", "source", "topic", "moved", "words that rise"]
     return InfluenceMap(cells, pd.DataFrame(moves, columns=names))
 
 
-def _column(lstms: list[Result], probes: list[Result]) -> pd.DataFrame:
+def _column(lstms: list[Result], probes: list[Result], cells: int) -> pd.DataFrame:
     """One target's cells. Every array is the log-probability of (seeds, texts)."""
     lstm, words = np.array([result["texts"] for result in lstms]).transpose(2, 0, 1)[2:]
     names, clock = list(probes[0]["real"]), np.array([probe["clock"] for probe in probes])
@@ -81,7 +79,6 @@ def _column(lstms: list[Result], probes: list[Result]) -> pd.DataFrame:
         np.array([[probe[arm][name] for probe in probes] for name in names])
         for arm in ("real", "shuffled")
     )
-    luck = training_luck(np.stack([clock, *real, *shuffled]).sum(axis=2) / words[0].sum())
     rows = []
     for name, own, control in zip(names, real, shuffled, strict=True):
         rivals = {"lstm": lstm, "clock": clock, "shuffled": control}
@@ -89,27 +86,17 @@ def _column(lstms: list[Result], probes: list[Result]) -> pd.DataFrame:
             f"gain over {rival}": 1 - np.exp((other - own).sum() / words.sum())
             for rival, other in rivals.items()
         }
-        p = max(p_of_gain(own - other, words[0], *luck) for other in (clock, control))
+        leads = [_lead(own, other, words[0]) for other in (clock, control)]
+        p = max(lead.p(cells) if lead.value > 0 else 1.0 for lead in leads)
         rows.append({"source": name, **gains, "p": p})
     return pd.DataFrame(rows)
 
 
-def training_luck(scores: np.ndarray) -> tuple[float, int]:
-    """The variance of (models, seeds) that neither explains, and its degrees of freedom."""
-    left = scores - scores.mean(axis=0) - scores.mean(axis=1, keepdims=True) + scores.mean()
-    freedom = (len(scores) - 1) * (scores.shape[1] - 1)
-    return float((left**2).sum() / freedom), freedom
-
-
-def p_of_gain(gained: np.ndarray, words: np.ndarray, luck: float, freedom: int) -> float:
-    """A one-sided t-test of the gain a word, against the luck of the texts and of training."""
-    by_text, gain = gained.mean(axis=0), gained.mean(axis=0).sum() / words.sum()
-    variance = ((by_text - gain * words) ** 2).sum() / words.sum() ** 2 + 2 * luck / len(gained)
-    return float(stats.t.sf(gain / np.sqrt(variance), freedom)) if variance else 1.0
-
-
-def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's correction: the chance of even one false cell stays under the level."""
-    order = np.argsort(p)
-    corrected = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(corrected, 1)[np.argsort(order)]
+def _lead(own: np.ndarray, other: np.ndarray, words: np.ndarray) -> Estimate:
+    """Of one model over another, on the one test period."""
+    period = pd.MultiIndex.from_tuples([("target", 0)], names=["stream", "period"])
+    runs = [Runs(pd.DataFrame([each.sum(axis=1) / words.sum()], period)) for each in (own, other)]
+    texts = pd.MultiIndex.from_product([["target"], [0], range(len(words))])
+    texts.names = ["stream", "period", "text"]
+    gained = pd.Series((own - other).mean(axis=0), texts)
+    return difference(runs[0], runs[1], luck_of_texts(gained, pd.Series(words, texts)))

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from tilm.study.kernel import use_this_python
 from tilm.support.files import KIT, check_outside_package, write_atomically
 
 
@@ -20,6 +21,7 @@ def copy_course(folder: Path) -> list[Path]:
 def lab(folder: Path, options: Sequence[str]) -> None:
     folder = check_outside_package(folder)
     print(f"Copied {len(copy_course(folder))} new notebooks to {folder}", flush=True)
+    use_this_python()
 
     from jupyterlab.labapp import LabApp
 

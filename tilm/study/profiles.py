@@ -1,17 +1,20 @@
 """What `tilm replicate` runs: which notebooks, how often, and with which parameters."""
 
+import hashlib
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tilm.datasets.venues import venues_in
+from tilm.datasets.venues import VENUES, venues_in
 from tilm.study import course
+from tilm.study.design import PROTOCOLS
 from tilm.study.protocols import Experiment
-from tilm.study.study import PROTOCOLS, Study
+from tilm.study.study import EXTERNAL_MODELS, RAW_MODELS, Study
 from tilm.support.errors import TilmError
-from tilm.support.files import downloaded
+from tilm.support.files import KIT, downloaded
+from tilm.support.outputs import written_by_runs
 
 PAPER_NOTEBOOKS = ("01", "02", "04", "05", "06", "07")
 PAPER_VALUES = {"stream": "all", "corpus": "paper", "last_year": 2015, "seeds": 3, "pool": "all"}
@@ -43,8 +46,8 @@ class Visit:
         asked = {
             "04": [(["tilm", "lstm"], fitted)],
             "05": [(study.models, fitted)],
-            "06": [(study.models, both), (["tilm-raw"], fitted)],
-            "07": [(["lstm", "period-vector", "tilm", "tilm-ei", "tilm-ci"], both)],
+            "06": [(study.models, both), (RAW_MODELS, fitted)],
+            "07": [(EXTERNAL_MODELS, both)],
         }.get(self.notebook.name[:2], [])
         return [job for models, protocols in asked for job in study.experiments(models, protocols)]
 
@@ -105,3 +108,20 @@ def _parsed(given: Sequence[Sequence[str]], defaults: dict[str, Any]) -> dict[st
                 f"{text!r} is the wrong type for {name}; the valid names are {valid}."
             ) from None
     return values
+
+
+def checksums(values: dict[str, Any]) -> dict[str, str]:
+    """The SHA-256 of the bundled titles, and of each other source that the parameters name."""
+    paths = [KIT / "data" / f"{venue}.csv" for venue in VENUES]
+    paths += [downloaded("paper")] if values.get("corpus", "") == "paper" else []
+    return {path.name: _sha256(path) for path in [*paths, *own_data(values)]}
+
+
+def _sha256(path: Path) -> str:
+    """Of a folder: that of its files' checksums, in order of name."""
+    if path.is_dir():
+        files = sorted(set(path.rglob("*")) - written_by_runs(path))
+        inside = "".join(_sha256(file) for file in files if file.is_file())
+        return hashlib.sha256(inside.encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SAMPLES_A_PERIOD = 50
 CHECKPOINTS = (1, 2, 5, 10, 20, 40, 80, 160, 320)
+BESIDE_THE_METRICS = ("copy_share", "perplexity", "perplexity_known", "unknown_share", "epochs")
 Result = dict[str, Any]
 
 
@@ -27,7 +28,8 @@ class Training:
 
     stream: Any
     settings: dict[str, Any]
-    label, protocol, keeps_model = "model", "trained", True
+    label: str = "model"
+    protocol, keeps_model = "trained", True
 
     def run(self) -> tuple[Result, Any]:
         settings = dict(self.settings)

@@ -1,19 +1,21 @@
 """A notebook's parameters, checked, and the experiments that follow from them."""
 
 from collections.abc import Sequence
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from tilm.catalogue import MODELS, VARIANTS, Variant, labels_with
+from tilm.catalogue import MODELS, labels_with
 from tilm.datasets.venues import VENUES, load_stream, venues_in
 from tilm.paper.streams import Stream, check_stream
 from tilm.paper.topics import MAX_TOPICS, fit_topics
-from tilm.study.batch import checked_device, model_of, run_all
+from tilm.study.batch import checked_device, model_of
+from tilm.study.compare import arguments_for
+from tilm.study.comparison import Comparison, carry_out
+from tilm.study.design import PROTOCOLS, Design, last_periods
+from tilm.study.evidence import COLUMNS, TEXT_COLUMNS
 from tilm.study.protocols import Experiment
-from tilm.support.errors import TilmError, check_choice, check_seed, check_whole
+from tilm.support.errors import check_choice, check_seed, check_whole
 from tilm.support.tables import keep_table
 
 if TYPE_CHECKING:
@@ -21,9 +23,9 @@ if TYPE_CHECKING:
 
 PAPER_MODELS = labels_with("paper")
 CONTROLS = labels_with("control")
-PROTOCOLS = ("fitted", "forecast")
-COLUMNS = ["stream", "model", "protocol", "period", "seed", "metric", "value"]
-FEWEST_TRAINING_YEARS = 2  # one to train on, and one to choose the number of epochs
+RAW_MODELS = ["tilm-raw"]  # notebook 6 adds them under the fitted protocol
+EXTERNAL_MODELS = ["lstm", "period-vector", "tilm", "tilm-ei", "tilm-ci"]  # of notebook 7
+MOST_SEEDS = 100
 
 
 class Study:
@@ -79,9 +81,7 @@ class Study:
         self.topics = check_whole("topics", topics, 2, MAX_TOPICS)
         self.epochs = check_whole("epochs", epochs, 1, 1000)
         self.seed = check_seed(seed)
-        self.forecast_seeds = [
-            check_seed(seed + i) for i in range(check_whole("seeds", seeds, 1, 100))
-        ]
+        self.seeds = check_whole("seeds", seeds, 1, MOST_SEEDS)
         self._forecast_years = check_whole("forecast_years", forecast_years, 1, 100)
         self.stop_words = stop_words or None
         self.device = checked_device(device)
@@ -96,81 +96,59 @@ class Study:
     @property
     def test_periods(self) -> list[int]:
         """The last `forecast_years` years that have texts."""
-        years = np.unique(self.stream.numbers).tolist()
-        if len(years) < self._forecast_years + FEWEST_TRAINING_YEARS:
-            raise TilmError(
-                f"{self.stream!r} is too short to forecast {self._forecast_years} periods after "
-                f"{FEWEST_TRAINING_YEARS} of training; forecast fewer, or add periods."
-            )
-        return years[-self._forecast_years :]
+        return last_periods(self.stream, self._forecast_years)
+
+    def arguments(self, models: Sequence[str]) -> dict[str, dict[str, Any]]:
+        """Each model's arguments of `train`, as `tilm.compare` takes them."""
+        others = [self.external] if self.external else []
+        others = [other for other in others if other.name != self.stream.name]
+        found = {}
+        for label in models:
+            arguments = arguments_for(label, self.own_history, others) | {"device": self.device}
+            kind = MODELS[arguments["model"]]
+            if kind.reads_history:
+                arguments["topics"] = self.topics
+            if kind.reads_history and self.stop_words:
+                arguments["stop_words"] = self.stop_words
+            if kind.learns_from_sources:
+                pooled = [history for _, history in self.pool.values()]
+                arguments["influence"] = pooled or [self.own_history, *others]
+            found[label.strip().lower()] = arguments
+        return found
+
+    def design(self, models: Sequence[str], protocols: Sequence[str] = PROTOCOLS) -> Design:
+        return Design(
+            streams=[self.stream],
+            models={self.stream.name: self.arguments(models)},
+            protocols=[check_choice("protocol", protocol, PROTOCOLS) for protocol in protocols],
+            test_periods=self._forecast_years,
+            seed=self.seed,
+            seeds=self.seeds,
+            epochs=self.epochs,
+            pool=[target for target, _ in self.pool.values()] or [self.stream],
+        )
 
     def experiments(
         self, models: Sequence[str], protocols: Sequence[str] = PROTOCOLS
     ) -> list[Experiment]:
-        experiments = []
-        for protocol in protocols:
-            runs: list[tuple[int | None, int]] = [(None, self.seed)]
-            if check_choice("protocol", protocol, PROTOCOLS) == "forecast":
-                runs = list(product(self.test_periods, self.forecast_seeds))
-            experiments += [self._experiment(label, *run) for label in models for run in runs]
-        return experiments
+        return [run.experiment for run in self.design(models, protocols).runs()]
 
-    def _experiment(self, label: str, period: int | None, seed: int) -> Experiment:
-        label = check_choice("model", label, [*MODELS, *VARIANTS])
-        variant = VARIANTS.get(label, Variant(label))
-        kind, targets = MODELS[variant.model], [self.stream]
-        settings: dict[str, Any] = {"model": kind.label, "device": self.device}
-        if kind.reads_history:
-            settings["influence"] = self._sources(label, variant)
-            settings |= {"topics": self.topics, "stop_words": self.stop_words}
-            if period is None:  # every model gets the loud history that lets it tell the periods
-                settings["standardise"] = True
-        if kind.learns_from_sources and self.pool:  # the same job, whichever of the venues asks
-            settings["influence"] = [history for _, history in self.pool.values()]
-            targets = [s for s, _ in self.pool.values() if period is None or period in s.numbers]
-            # No stream is read past the first target's training, so that one must reach furthest.
-            targets.sort(key=lambda s: -s.numbers[s.numbers < (period or np.inf)].max(initial=0))
-        if period is None and not kind.stops_by_itself:
-            settings["epochs"] = self.epochs
-        settings |= variant.settings
-        return Experiment(label, targets[0], period, seed, settings, targets[1:])
-
-    def _sources(self, label: str, variant: Variant) -> list[Stream]:
-        streams = {"own": self.own_history}
-        if self.external and self.external.name != self.stream.name:
-            streams["external"] = self.external
-        if MODELS[variant.model].learns_from_sources:
-            return list(streams.values())
-        if not streams.keys() >= set(variant.sources):
-            raise TilmError(
-                f"{label} needs a second venue; set external to one that is not {self.stream.name}."
-            )
-        return [streams[source] for source in variant.sources]
+    def compare(self, models: Sequence[str], protocols: Sequence[str] = PROTOCOLS) -> Comparison:
+        """`tilm.compare` with this study's settings. A lesson cannot go on after a failed fit."""
+        return carry_out(self.design(models, protocols), {}, strict=True)
 
     def scores(self, models: Sequence[str], protocols: Sequence[str] = PROTOCOLS) -> pd.DataFrame:
         """A tidy table with a row for each model, protocol, period, seed and metric."""
-        experiments = self.experiments(models, protocols)
-        return self._gather(experiments, "scores", ["period", "metric", "value"])[COLUMNS]
+        return self.compare(models, protocols).scores
 
     def samples(self, models: Sequence[str], protocol: str = "fitted") -> pd.DataFrame:
-        """The samples that were scored, each marked as a copy of a training text or not."""
-        return self._gather(
-            self.experiments(models, [protocol]), "samples", ["period", "text", "copied"]
-        )
+        return self.compare(models, [protocol]).samples
 
     def curves(self, models: Sequence[str]) -> pd.DataFrame:
-        """The fitted scores as training went on."""
-        return self._gather(
-            self.experiments(models, ["fitted"]), "curve", ["epoch", "period", "metric", "value"]
-        )
+        return self.compare(models, ["fitted"]).curves
 
     def text_scores(self, models: Sequence[str]) -> pd.DataFrame:
-        """The log-probability and the number of predicted words of each forecast text."""
-        return self._gather(
-            self.experiments(models, ["forecast"]),
-            "texts",
-            ["period", "text", "log_probability", "words"],
-        )
+        return self.compare(models, ["forecast"]).texts
 
     def model(self, label: str = "tilm") -> "Model":
         """The model that the fitted protocol trained."""
@@ -195,16 +173,5 @@ class Study:
             self.output_dir, "scores", name, scores[COLUMNS].assign(stream=self._recorded_as)
         )
         if scored := scores.query("metric == 'perplexity'")["model"].unique().tolist():
-            texts = self.text_scores(scored).assign(stream=self._recorded_as)
+            texts = self.text_scores(scored)[TEXT_COLUMNS].assign(stream=self._recorded_as)
             keep_table(self.output_dir, "texts", name, texts)
-
-    def _gather(self, experiments: list[Experiment], part: str, columns: list[str]) -> pd.DataFrame:
-        """One part of every experiment's result, as one table."""
-        tables, stream = [], self.stream
-        for job, result in zip(experiments, run_all(experiments), strict=True):
-            own = result["others"].get(stream.name, result)
-            table = pd.DataFrame(own.get(part, []), columns=columns)
-            table["period"] = stream.calendar.labels(table["period"])
-            about = {"model": job.label, "protocol": job.protocol, "seed": job.seed}
-            tables.append(table.assign(stream=stream.name, **about))
-        return pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)

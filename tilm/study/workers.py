@@ -1,56 +1,34 @@
-"""Where jobs run: on this machine's cores, or on the Dask cluster that TILM_SCHEDULER names."""
+"""Jobs on this machine's cores.
 
-import ctypes
+Each worker is a process with a pipe of its own. In a shared pool, one that runs out of memory
+would end the others' fits too, and nobody could tell whose it was.
+"""
+
 import os
-import platform
 import shutil
-import tempfile
+import signal
 import threading
-import warnings
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any, TypeAlias
+import time
+from collections.abc import Callable, Collection, Generator, Sequence
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import wait
+from typing import Any
 
 import joblib
+import psutil
+from joblib.externals.loky.backend import get_context
+from tqdm import tqdm
 
-from tilm.study import cache
-from tilm.study.influence import Probe
-from tilm.study.protocols import Experiment, Result, Training
-from tilm.support.errors import TilmError
-from tilm.support.progress import no_progress
+from tilm.study import jobs
+from tilm.study.jobs import Failed, Job, Outcome
 
-Job: TypeAlias = Experiment | Training | Probe
-SECONDS_TO_CONNECT = 15
-GPU_BYTES_A_WORKER = 1_500_000_000  # about 0.9 GB for CUDA itself, and the rest for a fit
-_ONE_JOB = threading.Lock()  # torch has one number of threads, and Dask's workers run several jobs
+GPU_BYTES_A_WORKER = 2_000_000_000  # about 0.9 GB for CUDA itself, and the rest for a fit
+IDLE_SECONDS = 120  # a worker takes seconds to start, so it waits this long for another batch
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
-
-def work(number: int, job: Job, code: str) -> tuple[int, str, Result, dict[str, bytes]]:
-    """Run a job, and say on what. Its model comes back as files, so no disk need be shared."""
-    import torch
-
-    from tilm.support.devices import pick_device
-
-    if code != cache.all_code():
-        raise TilmError(
-            "A worker has another version of tilm; install the same one everywhere, and restart."
-        )
-    with _ONE_JOB, no_progress(), tempfile.TemporaryDirectory() as folder:
-        # One thread a job does more work than two threads a job in turn, and makes the result
-        # the same on any number of cores.
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            result, model = job.run()
-        finally:
-            torch.set_num_threads(threads)
-            if platform.libc_ver()[0] == "glibc":  # which keeps freed memory unless it is asked
-                ctypes.CDLL(None).malloc_trim(0)
-        if model and job.keeps_model:
-            model.save(folder)
-        files = {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
-    return number, pick_device(job.settings["device"]).type, result, files
+Tell = Callable[[int, float], None]  # a job's number, and the epochs that it has trained
+Outcomes = Generator[tuple[int, Outcome], None, None]
 
 
 def cores() -> int:
@@ -85,34 +63,116 @@ def room_on(device: str, wanted: int) -> int:
     return min(wanted, free_bytes // GPU_BYTES_A_WORKER)
 
 
-@contextmanager
-def parallel(costs: Collection[int], devices: Collection[str]) -> Iterator[joblib.Parallel]:
-    """It yields each result as it ends. `costs` says roughly how long each job is."""
-    options = {"return_as": "generator_unordered", "batch_size": 1}
-    if address := os.environ.get("TILM_SCHEDULER"):
-        with cluster(address), joblib.parallel_config("dask"):
-            yield joblib.Parallel(-1, **options)
+def run_here(todo: Sequence[Job], costs: Sequence[int], tell: Tell) -> Outcomes:
+    """Each job's number and outcome, as it ends. `costs` says roughly how long each is."""
+    devices = {job.settings["device"] for job in todo}
+    count = min(room_on(device, workers_for(costs)) for device in devices)
+    if count > 1:
+        yield from _side_by_side(todo, count, tell)
     else:
-        # joblib replaces a worker whose memory has grown, which is harmless, and warns of it.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
-        count = min(room_on(device, workers_for(costs)) for device in devices)
-        yield joblib.Parallel(max(1, count), max_nbytes=None, **options)
+        for number, job in enumerate(todo):
+            yield number, jobs.work(job, partial(tell, number))
 
 
-@contextmanager
-def cluster(address: str) -> Iterator[Any]:
-    """A Dask client whose scheduler has at least one worker."""
+def _side_by_side(todo: Sequence[Job], count: int, tell: Tell) -> Outcomes:
+    waiting = list(range(len(todo)))
+    busy: dict[Any, tuple[Worker, int]] = {}  # by pipe
     try:
-        from distributed import Client
-    except ImportError:
-        raise TilmError("A scheduler needs Dask; run: pip install 'dask[distributed]'") from None
-    with ExitStack() as stack:
+        while waiting or busy:
+            while waiting and len(busy) < count:
+                worker, number = Worker.free(), waiting.pop(0)
+                busy[worker.pipe] = worker, number
+                worker.start(jobs.packed(todo[number]))
+            for pipe in wait(list(busy)):
+                worker, number = busy[pipe]
+                news = worker.receive()
+                if isinstance(news, float):
+                    tell(number, news)
+                else:
+                    del busy[pipe]
+                    worker.rest()
+                    yield number, news
+    finally:
+        for worker, _ in busy.values():
+            worker.process.kill()
+            worker.process.join()
+
+
+class Worker:
+    _idle: list["Worker"] = []  # noqa: RUF012
+    _lock = threading.Lock()
+
+    def __init__(self) -> None:
+        context = get_context("loky")  # the usual one would run a user's script again
+        self.pipe, its_end = context.Pipe()
+        arguments = its_end, os.getpid()
+        self.process = context.Process(target=_serve, args=arguments, daemon=True, env=ONE_THREAD)
+        self.process.start()
+        its_end.close()
+        self.timer: threading.Timer | None = None
+
+    @classmethod
+    def free(cls) -> "Worker":
+        with cls._lock:
+            while cls._idle:
+                worker = cls._idle.pop()
+                assert worker.timer
+                worker.timer.cancel()
+                if worker.process.is_alive():
+                    return worker
+        return cls()
+
+    @classmethod
+    def dismiss_idle(cls) -> None:
+        for worker in list(cls._idle):
+            worker.dismiss()
+
+    def start(self, parcel: bytes) -> None:
+        def send() -> None:
+            with suppress(OSError):  # it has died, which `receive` will tell
+                self.pipe.send_bytes(parcel)
+
+        # A new worker takes a while to listen, and the next one need not wait for that.
+        threading.Thread(target=send, daemon=True).start()
+
+    def receive(self) -> float | Outcome:
         try:
-            client = stack.enter_context(Client(address, timeout=SECONDS_TO_CONNECT))
-            client.wait_for_workers(1, SECONDS_TO_CONNECT)
-        except (OSError, ValueError) as error:
-            raise TilmError(
-                f"Found no Dask scheduler with a worker at {address}; start both, and give the "
-                "address that the scheduler prints, such as tcp://127.0.0.1:8786."
-            ) from error
-        yield client
+            return self.pipe.recv()
+        except (EOFError, OSError):
+            self.process.join()
+            return Failed(
+                f"Its worker died (exit code {self.process.exitcode}), most often for lack of "
+                "memory. Close other programs, or use fewer workers: LOKY_MAX_CPU_COUNT=1."
+            )
+
+    def rest(self) -> None:
+        self.timer = threading.Timer(IDLE_SECONDS, self.dismiss)
+        self.timer.daemon = True
+        with self._lock:
+            self._idle.append(self)
+        self.timer.start()
+
+    def dismiss(self) -> None:
+        with self._lock:
+            if self in self._idle:
+                self._idle.remove(self)
+                self.process.kill()
+                self.process.join()
+
+
+def _serve(pipe: Any, parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's business
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
+    threading.Thread(target=_die_with, args=[parent], daemon=True).start()
+    with suppress(EOFError, OSError):
+        while True:
+            pipe.send(jobs.work_on_packed(pipe.recv_bytes(), pipe.send))
+
+
+def _die_with(parent: int) -> None:
+    """A parent that is killed outright cannot stop its workers."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os._exit(1)

@@ -23,6 +23,10 @@ class DroppedRowsWarning(UserWarning):
     """Some of the input could not be used, or not with certainty. The stream's `report` tells."""
 
 
+class FailedFitWarning(UserWarning):
+    """Some of a study's fits failed. The others are kept, and its `failures` tell why."""
+
+
 @contextmanager
 def carrying_forward() -> Iterator[None]:
     """A `with` block for code that knows it goes past the history. Other threads still warn."""

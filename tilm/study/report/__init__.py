@@ -1,1 +1,1 @@
-"""What a run found: the paper's claims with a verdict on each, as one page."""
+"""What a run found: tables and figures for a paper, and one page that explains them."""

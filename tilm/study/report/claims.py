@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 from tilm.datasets.venues import VENUES
-from tilm.study.report.evidence import Evidence
-from tilm.study.report.intervals import FAILS, HOLDS, INCONCLUSIVE
-from tilm.study.study import PROTOCOLS
+from tilm.study.design import PROTOCOLS
+from tilm.study.evidence import Evidence, judged
+from tilm.study.significance import BETTER, INCONCLUSIVE, TOO_FEW_SEEDS, WORSE, Estimate
 
+HOLDS, FAILS = "holds", "fails"
 REACHED, NOT_REACHED, NOT_RUN, NOT_APPLICABLE = "reached", "not reached", "not run", "no test"
 NEAR = 0.1  # how close to a published figure ours must be
 SIMPLER = ("bigram", "lstm", "rilstm")
@@ -66,16 +67,22 @@ class Finding:
     comparisons: Sequence[dict[str, Any]] = ()
 
 
-def _settled(rule: Callable[[Counter[str]], str], ours: str, rows: list[dict]) -> Finding:
+def _settled(
+    rule: Callable[[Counter[str]], str], ours: str, leads: list[tuple[dict[str, str], Estimate]]
+) -> Finding:
     """A venue bears a claim out if all its comparisons do. The rule then counts the venues."""
-    by_venue: dict[str, Counter[str]] = defaultdict(Counter)
+    rows = [about | judged(about["metric"], lead, len(leads)) for about, lead in leads]
+    by_venue: dict[Any, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        by_venue[row["venues"]][row["verdict"]] += 1
+        said = {BETTER: HOLDS, WORSE: FAILS}.get(str(row["verdict"]), INCONCLUSIVE)
+        by_venue[row["venues"]][said] += 1
+    if any(row["verdict"] == TOO_FEW_SEEDS for row in rows):
+        return Finding(TOO_FEW_SEEDS, ours, rows)
     found = Counter(map(always, by_venue.values()))
     if len(by_venue) > 1:
         ours += f"; venues: {found[HOLDS]} for, {found[FAILS]} against, {found[INCONCLUSIVE]} open"
     elif rows:
-        venues = rows[0]["venues"].upper().split()
+        venues = leads[0][0]["venues"].upper().split()
         ours += f"; on {venues[0]} only" if len(venues) == 1 else f"; {len(venues)} venues pooled"
     return Finding(rule(found), ours, rows) if rows else Finding(NOT_RUN)
 
@@ -96,18 +103,17 @@ class Ranking:
             return Finding(NOT_APPLICABLE)
         models = list(dict.fromkeys(model for pair in self.pairs for model in pair))
         first = test.protocol, test.metrics[0]
-        venues = [v for v in VENUES if {*models} <= {*evidence.rows(*first, [v])["model"]}]
+        venues = [v for v in VENUES if all(evidence.runs(m, *first, [v]) for m in models)]
         if not venues:
             return Finding(NOT_RUN)
-        rows, groups = [], [venues] if self.pooled else [[venue] for venue in venues]
+        leads, groups = [], [venues] if self.pooled else [[venue] for venue in venues]
         for group, metric, (better, worse) in product(groups, test.metrics, self.pairs):
             if lead := evidence.lead(better, worse, test.protocol, metric, group):
                 about = {"venues": " ".join(group), "metric": metric}
-                about["comparison"] = f"{better} beats {worse}"
-                rows.append(about | vars(lead) | {"verdict": lead.verdict})
-        means, digits = evidence.means(*first, venues), 1 if "perplexity" in test.metrics else 3
-        ours = ", ".join(f"{model} {means[model]:.{digits}f}" for model in models)
-        return _settled(self.rule, ours, rows)
+                leads.append((about | {"model": better, "baseline": worse}, lead))
+        digits = 1 if "perplexity" in test.metrics else 3
+        ours = ", ".join(f"{m} {evidence.mean(m, *first, venues):.{digits}f}" for m in models)
+        return _settled(self.rule, ours, leads)
 
 
 @dataclass(frozen=True)
@@ -123,8 +129,8 @@ class Figure:
         metric = next((name for name in test.metrics if name.startswith(self.metric)), None)
         if metric is None:
             return Finding(NOT_APPLICABLE)
-        ours = evidence.means(test.protocol, metric, ["kdd"]).get(self.model)
-        if ours is None:
+        ours = evidence.mean(self.model, test.protocol, metric, ["kdd"])
+        if pd.isna(ours):
             return Finding(NOT_RUN)
         return Finding(
             REACHED if abs(ours - self.published) <= NEAR else NOT_REACHED, f"{ours:.3f}"
@@ -141,14 +147,11 @@ class Trend:
     def find(self, evidence: Evidence, test: Test) -> Finding:
         if test not in TESTS[:2]:
             return Finding(NOT_APPLICABLE)
-        about = {"metric": "correlation", "comparison": "tilm follows the real trends"}
-        rows = [
-            {"venues": venue} | about | vars(found) | {"verdict": found.verdict}
-            for venue in VENUES
-            if (found := evidence.trend("tilm", test.protocol, [venue]))
-        ]
-        mean = pd.Series([row["estimate"] for row in rows]).mean()
-        return _settled(always, f"correlation {mean:.2f}", rows)
+        about = {"metric": "correlation", "model": "tilm", "baseline": "no trend"}
+        trends = {venue: evidence.trend("tilm", test.protocol, venue) for venue in VENUES}
+        leads = [({"venues": venue} | about, found) for venue, found in trends.items() if found]
+        mean = pd.Series([found.value for _, found in leads]).mean()
+        return _settled(always, f"correlation {mean:.2f}", leads)
 
 
 Claim = Ranking | Figure | Trend
@@ -207,5 +210,5 @@ def judge(evidence: Evidence, tests: Sequence[Test] = TESTS) -> tuple[pd.DataFra
     for about, finding in _findings(evidence, tests):
         verdicts.append(about | {"ours": finding.ours, "verdict": finding.verdict})
         comparisons += [about | row for row in finding.comparisons]
-    columns = ["claim", "test", "venues", "metric", "comparison", "estimate", "low", "high"]
+    columns = ["claim", "test", "venues", "metric", "model", "baseline", "gain", "low", "high"]
     return pd.DataFrame(verdicts), pd.DataFrame(comparisons, columns=[*columns, "verdict"])
