@@ -94,8 +94,7 @@ def _side_by_side(todo: Sequence[Job], count: int, tell: Tell) -> Outcomes:
                     yield number, news
     finally:
         for worker, _ in busy.values():
-            worker.process.kill()
-            worker.process.join()
+            worker.kill()
 
 
 class Worker:
@@ -156,8 +155,12 @@ class Worker:
         with self._lock:
             if self in self._idle:
                 self._idle.remove(self)
-                self.process.kill()
-                self.process.join()
+                self.kill()
+
+    def kill(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(self.process.pid).kill()
+        self.process.join()
 
 
 def _serve(pipe: Any, parent: int) -> None:
