@@ -9,13 +9,12 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-from joblib.externals.loky import get_reusable_executor
-
 import tilm
 from benchmarks.timing import alone, race, row
 from tests import browser
 from tilm.study import Study, course
 from tilm.study.batch import run_all
+from tilm.study.workers import Worker
 
 
 def python(*arguments):
@@ -45,7 +44,7 @@ def fits():
 
         def side_by_side():
             run_all(jobs)
-            get_reusable_executor().shutdown()  # starting and stopping the workers counts
+            Worker.dismiss_idle()  # starting and stopping the workers counts
 
         race(
             f"{len(jobs)} forecast fits; in turn on all threads",

@@ -75,7 +75,7 @@ def test_a_model_without_a_colour_is_in_the_report(tmp_path):
     about = {"profile": "paper", "versions": {}, "hardware": {}, "checksums": {}, "parameters": {}}
     write_run_report(tmp_path, about)
     assert "my-gru" in (tmp_path / "report.html").read_text("utf-8")
-    assert (tmp_path / "figures" / "all-venues.png").exists()
+    assert (tmp_path / "figures" / "means-forecast.png").exists()
 
 
 def files_run_by(work):

@@ -116,8 +116,8 @@ def test_a_network_that_decides_in_python_is_not_recordable(name):
     [
         (tilm.SequenceGenerator, True),
         (Gru, True),
-        (partial(Gru, num_layers=2, dropout=0.2), True),
-        (Transformer, False),  # it asks the GPU whether its mask is causal
+        (partial(Gru, num_layers=2, dropout=0.2), False),
+        (Transformer, True),
         (partial(Deciding, decide=lambda network, words: words.sum().item()), False),
         (partial(Deciding, decide=DECISIONS["random"]), False),
     ],

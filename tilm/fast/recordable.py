@@ -13,6 +13,9 @@ from torch import Tensor, nn
 
 def is_recordable(network: nn.Module, one_pass: Callable[[], Any]) -> bool:
     """Yes if a pass through it never waits for the GPU, and leaves Python's state as it was."""
+    # cuDNN moves its dropout's state at each new seed, and a replay would read the old place.
+    if any(isinstance(layer, nn.RNNBase) and layer.dropout for layer in network.modules()):
+        return False
     one_pass()  # the first may set things up
     before = _python_state(network)
     with _waits() as waits:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tilm.reading.formats import PARSERS, File, Table, Wanted, by_first_line
 from tilm.support.errors import TilmError
+from tilm.support.outputs import written_by_runs
 
 MAX_BYTES = 1 << 30
 Source: TypeAlias = str | Path | pd.DataFrame
@@ -43,7 +44,7 @@ def tables(
     files = [root]
     if root.is_dir():
         files = []
-        for path in sorted(root.rglob("*")):
+        for path in sorted(set(root.rglob("*")) - written_by_runs(root)):
             inside = path.relative_to(root)
             if path.is_file() and not any(part.startswith((".", "~$")) for part in inside.parts):
                 if _inner(path).suffix.lower() in PARSERS:

@@ -66,7 +66,6 @@ def _through_papermill(
                 kernel_name="python3",
                 execution_timeout=CELL_SECONDS,
                 progress_bar=False,
-                request_save_on_cell_execute=False,
                 cwd=cwd,
                 log_output=True,
                 stderr_file=sys.stderr if sys.stderr.isatty() else None,
