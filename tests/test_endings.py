@@ -185,6 +185,13 @@ def test_a_run_moves_only_what_a_run_wrote(tmp_path):
     assert files - outputs.written_by_runs(tmp_path) == set(own)
 
 
+def test_a_runs_results_are_not_read_as_data(tmp_path):
+    (tmp_path / "posts.csv").write_text("year,text\n2001,mine\n")
+    for _ in range(2):
+        run_into(tmp_path, "year,text\n2002,a sample\n")
+    assert list(tilm.read_stream(tmp_path).texts) == ["mine"]
+
+
 def test_a_users_file_is_never_replaced(tmp_path):
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables" / "ours.csv").write_text("mine")
