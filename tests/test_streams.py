@@ -10,6 +10,7 @@ from rouge_score.tokenize import tokenize as rouge_tokenize
 import tilm
 from tilm.datasets.venues import VENUES
 from tilm.fast.ngrams import number_words
+from tilm.paper.periods import choose_period
 from tilm.paper.text import detokenize
 
 
@@ -112,3 +113,52 @@ def test_the_bundled_titles_match_an_independent_list(venue, test_data):
 def test_a_week_over_new_year_falls_on_one_side():
     weeks = tilm.Stream(["2019-12-20", "2019-12-31", "2020-01-03"], list("abc"), "week")
     assert (weeks.until(2019).texts, weeks.between(2020, 2020).texts) == (("a",), ("b", "c"))
+
+
+def evenly(first, last, n):
+    return pd.date_range(first, last, periods=n)
+
+
+@given(st.lists(st.datetimes(dt.datetime(1600, 1, 1), dt.datetime(2400, 1, 1)), min_size=1))
+def test_each_text_keeps_its_exact_time(times):
+    written = [time.isoformat(timespec="seconds") for time in times]
+    stream = tilm.Stream(written, written, "year")
+    for part in (stream, stream.until(stream.first), stream.named("other")):
+        assert part.times.astype(str).tolist() == list(part.texts)
+
+
+@pytest.mark.parametrize(
+    ("times", "period", "why"),
+    [
+        (evenly("2015-09-06", "2016-09-26", 20_000), "week", "By day there would be"),
+        (evenly("2015-09-06", "2016-09-26", 1_000), "month", "fewer than 50"),
+        (evenly("2015-09-06", "2016-09-26", 40), "month", "fewer than 50"),
+        (evenly("2012-01-01", "2015-12-31", 150_000), "month", "By week there would be"),
+        (evenly("2020-03-01", "2020-03-03", 9_000), "hour", "By minute"),
+        (evenly("2020-03-01", "2020-03-04", 9_000).normalize(), "day", "no more exact"),
+        ([2018, 2019, 2020] * 500, "year", "no more exact"),
+        (["2019-01", "2019-02", "2019-03"] * 500, "month", "no more exact"),
+        ([pd.Timestamp("1970-01-01"), *evenly("2020-03-01", "2020-04-30", 9_000)], "day", "hour"),
+    ],
+)
+def test_the_period_suits_the_times(times, period, why):
+    assert tilm.Stream(times, ["a"] * len(times), "auto").calendar.unit == period
+    assert why in choose_period(times)[1]
+
+
+@pytest.mark.parametrize(
+    ("times", "period", "partial"),
+    [
+        (pd.date_range("2015-09-16", "2016-03-10"), "month", ["2015-09", "2016-03"]),
+        (pd.date_range("2015-09-01", "2016-03-30"), "month", []),
+        (pd.date_range("2015-09-01", "2016-03-10"), "month", ["2016-03"]),
+        (pd.date_range("2015-09-01", "2016-03-10"), "day", []),
+        (pd.bdate_range("2024-01-01", "2024-03-01"), "week", []),  # Monday to Friday
+        (["2018-06-12", "2019-06-20", "2020-06-15"], "year", []),  # a yearly meeting
+        ([2018, 2019], "year", []),
+    ],
+)
+def test_a_part_of_a_period_is_marked(times, period, partial):
+    stream = tilm.Stream(times, ["a"] * len(times), period)
+    assert stream.partial_periods.astype(str).tolist() == partial
+    assert len(stream.without_partial_periods().periods) == len(stream.periods) - len(partial)

@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tilm.paper.periods import FREQUENCIES, Calendar
+from tilm.paper.periods import FREQUENCIES, Calendar, choose_period, exact_times, precision_of
 from tilm.paper.text import wording
 from tilm.support.errors import TilmError, check_choice, check_texts, storable
 
 MAX_TEXTS, MAX_CHARACTERS, MAX_PERIODS = 5_000_000, 100_000, 100_000
 A_HANDFUL = 50  # different texts
+NEARLY_WHOLE = 0.9  # a period counts as whole if the times cover this much of it
 
 
 class Stream:
@@ -26,11 +27,11 @@ class Stream:
         self, times: Iterable[Any], texts: Iterable[str], period: str = "year", name: str = "stream"
     ) -> None:
         self.name = storable(str(name))
-        self.calendar = Calendar(check_choice("period", period, FREQUENCIES))
-        listed, numbers = check_texts("texts", texts), self.calendar.numbers(times)
-        if len(listed) != len(numbers) or not listed:
+        period = check_choice("period", period, [*FREQUENCIES, "auto"])
+        listed, given = check_texts("texts", texts), pd.Series(times)
+        if len(listed) != len(given) or not listed:
             raise TilmError(
-                f"Got {len(numbers):,} times and {len(listed):,} texts; "
+                f"Got {len(given):,} times and {len(listed):,} texts; "
                 "a stream needs one time for each text, and at least one text."
             )
         if len(listed) > MAX_TEXTS:
@@ -41,8 +42,12 @@ class Stream:
                 f"The text that starts {longest[:40]!r} has more than {MAX_CHARACTERS:,} "
                 "characters; split it into shorter texts."
             )
+        exact = exact_times(given)
+        self.calendar = Calendar(choose_period(exact)[0] if period == "auto" else period)
+        numbers = self.calendar.numbers(given)
         order = np.argsort(numbers, kind="stable")
         self.numbers = numbers[order]
+        self.times = exact[order]  # each text's own time, whatever the period
         self.texts = tuple(listed[row] for row in order.tolist())
         if self.last - self.first >= MAX_PERIODS:
             raise TilmError(
@@ -71,6 +76,34 @@ class Stream:
     def counts(self) -> pd.Series:
         return pd.Series(np.bincount(self.numbers - self.first), self.periods, name="texts")
 
+    @property
+    def partial_periods(self) -> pd.Index:
+        """The first period if the texts begin well into it, and the last if they stop early."""
+        return self.calendar.labels(sorted(self._partial_numbers()))
+
+    def _partial_numbers(self) -> set[int]:
+        exactness = Calendar(precision_of(self.times))
+        # A text covers the whole of its day, if the times are days.
+        ticks = np.unique(exactness.numbers(self.times))
+        begins, ends = exactness.starts(ticks), exactness.starts(ticks + 1)
+        silences = begins[1:] - ends[:-1]
+        period_of_silence = self.calendar.numbers(begins[1:])
+        partial = set()
+        for number in (self.first, self.last):
+            start, end = self.calendar.starts([number, number + 1])
+            missing = max(begins[0] - start, end - ends[-1])
+            # A stream that rests at weekends, or meets once a year, has not stopped early.
+            nearby = silences[np.abs(period_of_silence - number) <= 2]
+            usual = nearby.max(initial=np.timedelta64(0, "s"))
+            if missing > usual and missing / (end - start) > 1 - NEARLY_WHOLE:
+                partial.add(number)
+        return partial
+
+    def without_partial_periods(self) -> "Stream":
+        """The stream without its `partial_periods`."""
+        whole = ~np.isin(self.numbers, list(self._partial_numbers()))
+        return self._required(self.where(whole), f"in a whole {self.calendar.unit}")
+
     def until(self, last: Any) -> "Stream":
         """The texts up to and including period `last`."""
         return self._required(self.cut(last=self.calendar.number(last, "end")), f"up to {last}")
@@ -89,6 +122,7 @@ class Stream:
         rows = np.flatnonzero(keep)
         part = copy.copy(self)
         part.numbers = self.numbers[rows]
+        part.times = self.times[rows]
         part.texts = tuple(self.texts[row] for row in rows.tolist())
         return part if len(part) else None
 
