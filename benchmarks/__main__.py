@@ -8,7 +8,7 @@ os.environ["TQDM_DISABLE"] = "1"
 import torch
 
 import tilm
-from benchmarks import core, extensions, inputs, peers, timing, waits
+from benchmarks import core, extensions, inputs, leads, peers, timing, waits
 
 ON_EACH_INPUT = {
     part.__name__: part for part in (core.training, core.own_network, core.scores, core.topics)
@@ -22,15 +22,21 @@ ONCE = {
         extensions.reading,
         extensions.scale,
         waits.notebooks,
+        leads.leads_speed,
     )
 }
 
+# These take minutes and measure no time, so they run only when they are named.
+TRIALS = {part.__name__: part for part in (leads.leads_found, leads.leads_false, leads.leads_text)}
+
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("parts", nargs="*", help=f"any of {', '.join([*ON_EACH_INPUT, *ONCE])}")
+parser.add_argument(
+    "parts", nargs="*", help=f"any of {', '.join([*ON_EACH_INPUT, *ONCE, *TRIALS])}"
+)
 parser.add_argument("--input", help="small, news or large")
 arguments = parser.parse_args()
 parts = arguments.parts or [*ON_EACH_INPUT, *ONCE]
-if unknown := set(parts) - {*ON_EACH_INPUT, *ONCE}:
+if unknown := set(parts) - {*ON_EACH_INPUT, *ONCE, *TRIALS}:
     parser.error(f"no such part: {', '.join(unknown)}")
 
 threads = torch.get_num_threads()
@@ -45,4 +51,4 @@ for name, stream in inputs.streams():
             ON_EACH_INPUT[part](name, stream)
 for part in parts:
     if part not in ON_EACH_INPUT:
-        ONCE[part]()
+        (ONCE | TRIALS)[part]()

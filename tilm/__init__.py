@@ -22,6 +22,7 @@ _PUBLIC = {
     "forecast.recipe": ["Recipe"],
     "forecast.outlook": ["outlook"],
     "forecast.panel": ["Panel"],
+    "influence.leads": ["lead_lag"],
     "masked.training": ["train_masked", "split_texts"],
     "masked.presets": ["PRESETS"],
     "masked.pieces": ["Pieces"],

@@ -36,6 +36,12 @@ class Calendar:
     def _shift(self) -> int:
         return PANDAS_YEAR_ZERO if self.unit == "year" else 0
 
+    @property
+    def seconds(self) -> float:
+        """The mean length of a period."""
+        first, later = self.starts([self._shift, self._shift + 48]).astype(np.int64)
+        return (later - first) / 48
+
     def numbers(self, times: Any) -> np.ndarray:
         """The period that holds each time. Times with a zone are binned in UTC."""
         column = pd.Series(times)

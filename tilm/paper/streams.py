@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence, ValuesView
 from typing import Any, TypeAlias
 
@@ -15,6 +16,14 @@ from tilm.support.errors import TilmError, check_choice, check_texts, storable
 
 MAX_TEXTS, MAX_CHARACTERS, MAX_PERIODS = 5_000_000, 100_000, 100_000
 A_HANDFUL = 50  # different texts
+LINKS = re.compile(
+    r"""(?:https?://|\bwww\.)\S+                           # an address
+    | \b[\w-]{1,63}(?:\.[\w-]{1,63}){0,4}\.[a-z]{2,3}/\S*[0-9a-z]  # bit.ly/1a2b
+    | (?:\bRT\s+|\bvia\s+)?(?<!\w)@\w+:?                  # a handle
+    | \b[\w.+-]{1,64}@[\w-]+\.[a-z][\w.]+                 # mail
+    """,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
 NEARLY_WHOLE = 0.9  # a period counts as whole if the times cover this much of it
 
 
@@ -179,13 +188,18 @@ class Stream:
 Streams: TypeAlias = Stream | Sequence[Stream] | Mapping[str, Stream]
 
 
-def check_streams(name: str, streams: Any, calendar: Calendar | None = None) -> list[Stream]:
-    """One stream, a list or a dict, as a list. They must share a calendar; keys become names."""
+def listed_streams(name: str, streams: Any) -> list[Stream]:
+    """One stream, a list or a dict, as a list. Keys become names."""
     if not holds_streams(streams):
         raise TilmError(f"{name} must hold streams; get one from load_stream or read_stream.")
     if isinstance(streams, Mapping):
-        streams = [stream.named(key) for key, stream in streams.items()]
-    listed = [streams] if isinstance(streams, Stream) else list(streams)
+        return [stream.named(key) for key, stream in streams.items()]
+    return [streams] if isinstance(streams, Stream) else list(streams)
+
+
+def check_streams(name: str, streams: Any, calendar: Calendar | None = None) -> list[Stream]:
+    """The streams as a list. They must share a calendar."""
+    listed = listed_streams(name, streams)
     calendar = calendar or listed[0].calendar
     for stream in listed:
         if stream.calendar != calendar:
