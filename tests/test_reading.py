@@ -336,3 +336,13 @@ def test_times_in_several_columns():
     assert len(mixed) == 2 and list(mixed.report.dropped) == ["time too coarse for the period"]
     assert mixed.report.columns["time"] == ["date", "year + month"]
     assert periods(["25/03/66"], "year") == ["1966"]
+
+
+def test_a_period_that_is_chosen_is_told_and_shared():
+    days = pd.date_range("2014-03-01", periods=40).strftime("%Y-%m-%d").repeat(300)
+    posts = pd.DataFrame({"date": days, "text": "a", "stream": ["x", "y"] * 6000})
+    streams = tilm.read_streams(posts, "auto")
+    report = streams["x"].report
+    assert {stream.calendar.unit for stream in streams.values()} == {report.period} != {"year"}
+    assert f"The periods are {report.period}s" in str(report)
+    assert tilm.read_stream(posts.assign(date=2014), "auto").calendar.unit == "year"

@@ -3,12 +3,13 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from tilm.paper.periods import FREQUENCIES, Calendar
+from tilm.paper.periods import FREQUENCIES, Calendar, choose_period
 from tilm.paper.streams import Stream
 from tilm.paper.text import tokenize
 from tilm.reading import columns, times
@@ -18,6 +19,7 @@ from tilm.reading.sources import Source, blaming, name_of, tables
 from tilm.support.errors import DroppedRowsWarning, TilmError, check_choice
 
 JOINED = " + "
+NOT_EXACT = "The periods are {}s. Some of the times are no more exact than that."
 PARTS_OF_A_TIME = (
     ("year", "month", "day"), ("year", "month"), ("year", "quarter"), ("date", "time"),
     ("py", "pd"), ("publicationyear", "publicationdate"),  # Web of Science: "2019" and "MAR 5"
@@ -35,6 +37,8 @@ class Report:
     skipped: list[str] = field(default_factory=list)  # files and sheets that hold no data
 
     guessed: dict[str, str] = field(default_factory=dict)  # file -> an encoding that is not Unicode
+    period: str = ""
+    period_reason: str = ""  # set only where the reader chose the period
 
     @property
     def rows_dropped(self) -> int:
@@ -61,6 +65,8 @@ class Report:
             f"{file} is not Unicode and was read as {guess}; if letters look wrong, give encoding=."
             for file, guess in self.guessed.items()
         ]
+        if self.period_reason:
+            lines.append(self.period_reason)
         if self.skipped:
             lines.append(f"Not read: {columns.listed(self.skipped)}.")
         return "\n".join(lines)
@@ -81,7 +87,7 @@ def read_stream(
     `.report` on the result says what became of each row.
     """
     rows, report = _read(source, period, text, time, None, date_order, encoding)
-    return _stream(rows, period, name or name_of(source), report)
+    return _stream(rows, name or name_of(source), report)
 
 
 def read_streams(
@@ -102,9 +108,7 @@ def read_streams(
     groups = rows.groupby(rows["stream"].str.casefold().str.rstrip("."))  # "WWW" and "www." are one
     parts = sorted((part for _, part in groups), key=len, reverse=True)
     names = [Counter(part["stream"]).most_common(1)[0][0] for part in parts]
-    return {
-        name: _stream(part, period, name, report) for name, part in zip(names, parts, strict=True)
-    }
+    return {name: _stream(part, name, report) for name, part in zip(names, parts, strict=True)}
 
 
 def read_texts(source: Source, text: str | None = None, encoding: str | None = None) -> list[str]:
@@ -125,9 +129,8 @@ def _text_role(chosen: str | None) -> Role:
     return Role("text", columns.TEXTS | columns.SUMMARIES, chosen)
 
 
-def _stream(rows: pd.DataFrame, period: str, name: str, report: Report) -> Stream:
-    unit = Calendar(check_choice("period", period, FREQUENCIES))
-    stream = Stream(unit.labels(rows["number"]), rows["text"], unit.unit, name)
+def _stream(rows: pd.DataFrame, name: str, report: Report) -> Stream:
+    stream = Stream(rows["time"], rows["text"], report.period, name)
     stream.report = report
     return stream
 
@@ -166,13 +169,16 @@ def _read(
     source: Source, period: str, text: str | None, time: str | None, stream: Role | None,
     date_order: str | None, encoding: str | None,
 ) -> tuple[pd.DataFrame, Report]:  # fmt: skip
-    unit = Calendar(check_choice("period", period, FREQUENCIES))
+    period = check_choice("period", period, [*FREQUENCIES, "auto"])
     order = date_order and check_choice("date_order", date_order, ("dmy", "mdy"))
     needed = [_text_role(text), Role("time", columns.TIMES, time)]
     report, kept = Report(), []
-    for where, cells in _usable_tables(
-        source, needed, [*needed, *filter(None, [stream])], encoding, report
-    ):
+    roles = [*needed, *filter(None, [stream])]
+    found = list(_usable_tables(source, needed, roles, encoding, report))
+    if period == "auto":
+        period, report.period_reason = _fitting_period(found, needed[1], order)
+    report.period, unit = period, Calendar(period)
+    for where, cells in found:
         with blaming(where):
             text_name, texts = columns.text_column(cells, needed[0])
             time_names, rows = _time_column(cells, needed[1], unit, order)
@@ -198,6 +204,31 @@ def _read(
         raise TilmError(f"No row has both a text and a time; check the data. {report}")
     _tell(report)
     return rows, report
+
+
+def _fitting_period(
+    found: list[tuple[str, pd.DataFrame]], role: Role, order: str | None
+) -> tuple[str, str]:
+    """The period that suits the times, or a longer one if they are not that exact."""
+
+    def dated(period: str) -> pd.Series:
+        parts = []
+        for where, cells in found:
+            with blaming(where):
+                rows = _time_column(cells, role, Calendar(period), order)[1]
+            parts.append(rows["time"][rows["problem"] == ""])
+        return pd.concat(parts)
+
+    by_year = dated("year")
+    if by_year.empty:
+        return "year", ""
+    wanted, reason = choose_period(by_year)
+    units = list(FREQUENCIES)
+    for period in reversed(units[1 : units.index(wanted) + 1]):
+        with suppress(TilmError):
+            if len(dated(period)) >= 0.99 * len(by_year):
+                return period, reason if period == wanted else NOT_EXACT.format(period)
+    return "year", reason if wanted == "year" else NOT_EXACT.format("year")
 
 
 def _wordless(texts: pd.Series) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from tilm.paper.periods import Calendar
+from tilm.paper.periods import FREQUENCIES, Calendar
 from tilm.support.errors import TilmError
 
 DAY, EPOCH = 86_400, date(1970, 1, 1).toordinal()
@@ -44,7 +44,7 @@ NO_TIME, UNREADABLE, TOO_COARSE = "no time", "unreadable time", "time too coarse
 def periods_of(
     column: pd.Series, name: str, unit: Calendar, date_order: str | None
 ) -> pd.DataFrame:
-    """For each cell of text, its period `number`, or the `problem` with it."""
+    """For each cell of text, its `time` and period `number`, or the `problem` with it."""
     codes, distinct = pd.factorize(column)
     instants = _instants(pd.Series(distinct, dtype=str))
     spans = np.column_stack([instants, instants]).astype(np.int64)
@@ -56,12 +56,17 @@ def periods_of(
         spans[rest] = np.array([_span(value, day_of) for value in values], np.int64).reshape(-1, 2)
         readings.append(_periods(spans.copy(), distinct == "", unit))
     first, *others = readings
-    if others and not first.equals(others[0]):
-        example = distinct[(first != others[0]).any(axis=1).argmax()]
-        raise TilmError(
-            f"In column {name!r}, {example!r} could have the day or the month first; "
-            "say which with date_order='dmy' or date_order='mdy'."
-        )
+    for other in others:
+        differs = (first != other)[["number", "problem"]].any(axis=1)
+        if differs.any():
+            raise TilmError(
+                f"In column {name!r}, {distinct[differs.argmax()]!r} could have the day or the "
+                "month first; say which with date_order='dmy' or date_order='mdy'."
+            )
+        # The period is certain but the day is not, so the time is the period's start.
+        unsure = first["time"] != other["time"]
+        starts = first["time"].dt.to_period(FREQUENCIES[unit.unit]).dt.start_time
+        first["time"] = first["time"].mask(unsure, starts)
     return first.iloc[codes].set_axis(column.index)
 
 
@@ -105,7 +110,8 @@ def _periods(spans: np.ndarray, blank: np.ndarray, unit: Calendar) -> pd.DataFra
         spans[:, 1] = np.maximum(spans[:, 1], spans[:, 0] + DAY - 1)
     start, end = (unit.numbers(seconds.astype("datetime64[s]")) for seconds in spans.T)
     problem = np.select([blank, ~readable, start != end], [NO_TIME, UNREADABLE, TOO_COARSE], "")
-    return pd.DataFrame({"number": np.where(problem == "", start, 0), "problem": problem})
+    number, time = np.where(problem == "", start, 0), spans[:, 0].astype("datetime64[s]")
+    return pd.DataFrame({"time": time, "number": number, "problem": problem})
 
 
 def _span(value: str, day_of: Callable[[str], Span]) -> Span:
