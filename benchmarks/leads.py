@@ -44,7 +44,7 @@ def is_found(row):
 
 
 def many_texts(count, streams, days, rng):
-    """Real headlines and titles, two words of each changed, dealt out with a day between streams."""
+    """Real texts with two words changed, dealt out to streams that are up to three days apart."""
     real = pd.concat([*sources().values(), *map(titles, tilm.VENUES)])["text"].tolist()
     words = [word for text in real for word in text.split()]
     rows = np.sort(rng.integers(len(real), size=count))
@@ -125,6 +125,7 @@ def leads_false(trials=200):
         count("halves", lambda: planted.split(part(), rng))
         count("one ten times the other", lambda: planted.split(part(), rng, 1 / 11))
         count("different weekly rhythms", lambda: planted.rhythms(part(), rng))
+        count("on different days of the week", lambda: planted.alternate_days(part(), rng))
         count("one shrinks as the other grows", lambda: planted.handover(part(), rng))
         venues = [titles(venue) for venue in ("kdd", "sigir", "www")]
         count(
@@ -137,7 +138,7 @@ def leads_false(trials=200):
 
 
 def granger_p(cause, effect):
-    """F-tests on (periods, topics) shares: the best single topic, or all topics in one regression."""
+    """F-tests on (periods, topics) shares: the best single topic, or all in one regression."""
 
     def lagged(shares):
         return [shares[GRANGER_LAGS - lag : -lag] for lag in range(1, GRANGER_LAGS + 1)]

@@ -7,7 +7,6 @@ import tilm
 
 
 def pair(first, second, period="day"):
-    """The leader, if there is one, comes second by name: a tie must not pass for a finding."""
     return {
         "leader": tilm.Stream(first["time"], first["text"], period),
         "follower": tilm.Stream(second["time"], second["text"], period),
@@ -56,7 +55,11 @@ def retelling(frame, delays, rng):
 def rhythms(frame, rng):
     """One takes nearly all of Monday to Wednesday, and the other nearly all the rest."""
     shares = np.array([0.95, 0.9, 0.8, 0.2, 0.1, 0.05, 0.05])
-    return split(frame, rng, shares[frame["time"].dt.dayofweek])
+    return split(frame, rng, shares[frame["time"].dt.day_of_week])
+
+
+def alternate_days(frame, rng):
+    return split(frame, rng, frame["time"].dt.day_of_week < 3)
 
 
 def handover(frame, rng):

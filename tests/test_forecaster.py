@@ -113,14 +113,17 @@ def test_it_rolls_forward_on_its_own_output_or_on_what_was_observed(trained, www
 def test_the_outlook_and_its_backtest(fashionable):
     view = tilm.outlook(fashionable)
     assert view.period == 2009 and view.words.loc["learning", "last"] == 1
-    assert view.words.loc["belief", "recent"] == pytest.approx(1 / 3)
-    assert view.words.loc["learning", "expected"] > view.words.loc["belief", "expected"]
-    future = fashion(9).between(2009, 2009)
-    real = np.array(
-        [np.mean([word in text.split() for text in future.texts]) for word in view.words.index]
-    )
-    expected = np.abs(view.words["expected"] - real).sum() / np.abs(view.words["last"] - real).sum()
-    assert view.backtest(future).loc["words", "forecaster"] == pytest.approx(expected)
+    assert view.all_words.loc["belief", "recent"] == pytest.approx(1 / 3)
+    assert view.all_words.loc["belief", "usual"] == pytest.approx(3 / 8)
+    # "belief" is over: whatever the model expects of it, it is no riser. No filler is listed.
+    assert view.words.query("change > 0").index.tolist() == ["learning"]
+    assert set(view.words.index) <= {"learning", "belief", "web"}
+    future, words = fashion(9).between(2009, 2009), view.all_words
+    real = np.array([np.mean([w in text.split() for text in future.texts]) for w in words.index])
+    errors = np.abs(words[["expected", "usual", "last"]].sub(real, axis="index")).sum()
+    found = view.backtest(future).loc["words"]
+    assert found["forecaster"] == pytest.approx(errors["expected"] / errors["last"])
+    assert found["long-run mean"] == pytest.approx(errors["usual"] / errors["last"])
 
 
 def test_which_streams_are_pooled(www, icml):

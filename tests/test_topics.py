@@ -87,7 +87,7 @@ def test_function_words_stay_out_in_any_language(text, function_words):
     assert function_words < set(tilm.fit_topics(stream, 2, stop_words=[]).words)
 
 
-def test_stop_words_by_language_or_by_list():
+def test_stop_words_by_language():
     stream = tilm.Stream([2001, 2002], ["die Nutzer the Netz Daten"] * 2)
     assert set(tilm.fit_topics(stream, 2, stop_words="DE").words) == {
         "nutzer",
@@ -95,7 +95,13 @@ def test_stop_words_by_language_or_by_list():
         "netz",
         "daten",
     }
-    assert "netz" not in tilm.fit_topics(stream, 2, stop_words=["Netz"]).words
+
+
+def test_listed_stop_words_add_to_the_built_in_ones():
+    stream = tilm.Stream([2001, 2002], ["the web of search in graphs"] * 2)
+    assert set(tilm.fit_topics(stream, 2, stop_words=["Web"]).words) == {"search", "graphs"}
+    model = tilm.train(stream, topics=2, epochs=1, stop_words=["Web"])
+    assert set(model.tracks[0].topics.words) == {"search", "graphs"}
 
 
 def test_too_few_words():

@@ -21,6 +21,7 @@ _PUBLIC = {
     "reading.reader": ["read_stream", "read_streams", "read_texts"],
     "forecast.recipe": ["Recipe"],
     "forecast.outlook": ["outlook"],
+    "forecast.movement": ["topic_movement"],
     "forecast.panel": ["Panel"],
     "influence.leads": ["lead_lag"],
     "masked.training": ["train_masked", "split_texts"],

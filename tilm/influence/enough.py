@@ -19,8 +19,7 @@ AMPLE_TEXTS, AMPLE_PERIODS = 10_000, 24  # in each stream: no need to plant a le
 
 def finest_period(streams: Sequence[Stream]) -> str:
     """The finest period that the times tell apart, and that half of the pairs fill well."""
-    units = min(map(periods_told_apart, streams), key=len)
-    for unit in reversed(units):
+    for unit in reversed(common_periods(streams)):
         numbers = [Calendar(unit).numbers(stream.times) for stream in streams]
         spans = [np.quantile(each, [STRAYS, 1 - STRAYS], method="nearest") for each in numbers]
         filled = [np.unique(each) for each in numbers]
@@ -34,6 +33,11 @@ def finest_period(streams: Sequence[Stream]) -> str:
     return "year"
 
 
+def common_periods(streams: Sequence[Stream]) -> list[str]:
+    """The kinds of period that the times of all streams tell apart, from years down."""
+    return min(map(periods_told_apart, streams), key=len)
+
+
 def periods_told_apart(stream: Stream) -> list[str]:
     """A few texts may all fall on a Monday by chance, so a stream's own period always counts."""
     return max(
@@ -43,7 +47,7 @@ def periods_told_apart(stream: Stream) -> list[str]:
 
 def shortfall(pair: Pair, unit: str, level: float, seed: int) -> str:
     """Nothing if a lead planted in these very texts is mostly found; or else what would do."""
-    sides, periods = pair.sides.while_both_run(), len(pair.periods)
+    periods = len(pair.periods)
     fewest_texts = min(pair.in_a.sum(), (~pair.in_a).sum())
     if periods < FEWEST_PERIODS:
         return (
@@ -53,6 +57,7 @@ def shortfall(pair: Pair, unit: str, level: float, seed: int) -> str:
     if fewest_texts >= AMPLE_TEXTS and periods >= AMPLE_PERIODS:
         return ""
 
+    sides = pair.sides.while_both_run()
     rng, found, strengths = np.random.default_rng(seed), 0, []
     for tries in range(1, PLANTINGS + 1):
         evidence = pair.with_sides(_planted(sides, rng)).evidence

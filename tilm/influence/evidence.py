@@ -18,6 +18,8 @@ from tilm.influence.terms import Corpus
 MAX_LAG = 12
 LAGS = np.arange(-MAX_LAG, MAX_LAG + 1)  # at a positive lag, A comes first
 MOST_STRETCHES = 48
+PHASES = 7  # parts of a period, such as the days of a week
+LONGEST_ODDS = 10.5
 PERIODS_AT_ONCE = 64
 
 
@@ -37,6 +39,9 @@ class Sides:
     in_a: np.ndarray
     numbers: np.ndarray
 
+    def where(self, keep: np.ndarray) -> "Sides":
+        return Sides(self.rows[keep], self.in_a[keep], self.numbers[keep])
+
     def swapped(self) -> "Sides":
         return Sides(self.rows, ~self.in_a, self.numbers)
 
@@ -47,8 +52,20 @@ class Sides:
     def while_both_run(self) -> "Sides":
         """From the later of the two starts to the earlier of the two ends."""
         a, b = self.numbers[self.in_a], self.numbers[~self.in_a]
-        both = (self.numbers >= max(a.min(), b.min())) & (self.numbers <= min(a.max(), b.max()))
-        return Sides(self.rows[both], self.in_a[both], self.numbers[both])
+        first, last = max(a.min(), b.min()), min(a.max(), b.max())
+        return self.where((self.numbers >= first) & (self.numbers <= last))
+
+    def in_step(self, phases: np.ndarray, seed: int) -> "Sides":
+        """Drop texts at random until both streams are spread alike within a period.
+
+        Friday is nearer to next Monday than Monday to next Friday, so by weeks, a stream that
+        appears on Fridays would seem to lead one that appears on Mondays.
+        """
+        a = np.bincount(phases[self.in_a], minlength=PHASES) / self.in_a.sum()
+        b = np.bincount(phases[~self.in_a], minlength=PHASES) / (~self.in_a).sum()
+        own = np.where(self.in_a, a[phases], b[phases])
+        luck = np.random.default_rng(seed).random(len(phases))
+        return self.where(luck * own < np.minimum(a, b)[phases])
 
 
 class Pair:
@@ -78,6 +95,9 @@ class Pair:
         self.text_pairs = self.sizes_a[self.s] * self.sizes_b[self.t].astype(float)
         opposite_pairs = self.sizes_a[self.t] * self.sizes_b[self.s].astype(float)
         self.weights = 2 / (1 / self.text_pairs + 1 / opposite_pairs)
+        # If that one is over far fewer, it is nearly always too low and now and then far too high.
+        odds = self.text_pairs / opposite_pairs
+        self.weights[np.maximum(odds, 1 / odds) > LONGEST_ODDS] = 0
 
     def with_sides(self, sides: Sides) -> "Pair":
         return Pair(self.corpus, self.all_stories, sides)

@@ -1,22 +1,17 @@
 """`lead_lag`: for each pair of streams, which comes first, by how long, and with what."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from tilm.influence.enough import FEWEST_PERIODS, finest_period, periods_told_apart, shortfall
-from tilm.influence.evidence import LAGS, MAX_LAG, Pair, Sides
-from tilm.influence.lag import heights_of, is_mostly_at_once, lag_of, likeness_of
-from tilm.influence.significance import LEVEL, STATISTICS, Finding, find_lead, holm
-from tilm.influence.stories import find_stories
-from tilm.influence.terms import Corpus
-from tilm.influence.travelled import Travelled
-from tilm.paper.periods import FREQUENCIES, Calendar, periods_up_to
+from tilm.influence.enough import finest_period, periods_told_apart
+from tilm.influence.search import Search
+from tilm.influence.significance import LEVEL, STATISTICS, holm
+from tilm.paper.periods import FREQUENCIES
 from tilm.paper.stop_words import StopWords, check_stop_words
 from tilm.paper.streams import MAX_TEXTS, Stream, Streams, listed_streams
 from tilm.support.errors import TilmError, check_choice, check_seed
@@ -26,8 +21,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_STREAMS = 50
-# A lead too long for the finest period may show in the next two. They get less of the level.
-SHARES_OF_THE_LEVEL = (0.7, 0.2, 0.1)
 LEADS, NO_LEAD, TOO_LITTLE = "leads", "no lead found", "too little data"
 WORD_COLUMNS = ["leader", "follower", "word", "weight"]
 EXAMPLE_COLUMNS = [
@@ -38,7 +31,6 @@ EXAMPLE_COLUMNS = [
     "follower_time",
     "follower_text",
 ]
-CURVES_KEPT = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,16 +72,6 @@ class Leads:
         return "\n".join(self.sentences())
 
 
-@dataclass(frozen=True)
-class Tested:
-    """A pair at one kind of period."""
-
-    pair: Pair
-    calendar: Calendar
-    finding: Finding
-    p: float  # corrected for the kinds of period too
-
-
 def lead_lag(
     streams: Streams,
     period: str = "auto",
@@ -129,112 +111,6 @@ def lead_lag(
         pd.concat([found[row].strengths for row in pairs.index], ignore_index=True),
         {key: curve for each in leading for key, curve in each.curves.items()},
     )
-
-
-@dataclass
-class Judged:
-    """One pair's rows for the tables of `Leads`."""
-
-    row: dict[str, Any]
-    strengths: pd.DataFrame
-    words: list[tuple] = field(default_factory=list)
-    examples: list[tuple] = field(default_factory=list)
-    curves: dict[tuple[str, str, str], pd.DataFrame] = field(default_factory=dict)
-
-
-class Search:
-    """What all pairs share: the texts' terms, their stories and their periods."""
-
-    def __init__(
-        self,
-        streams: list[Stream],
-        period: str,
-        statistics: Collection[str],
-        stop_words: StopWords,
-        seed: int,
-    ) -> None:
-        self.names = [stream.name for stream in streams]
-        self.statistics, self.seed = statistics, seed
-        coarser = [unit for unit in periods_up_to(period)[:-1] if unit != "quarter"]
-        units = [period, *reversed(coarser)][: len(SHARES_OF_THE_LEVEL)]
-        self.calendars = [Calendar(unit) for unit in units]
-        self.corpus = Corpus.of(streams, stop_words, seed)
-        self.numbers = [calendar.numbers(self.corpus.times) for calendar in self.calendars]
-        reach = (MAX_LAG + 1) * self.calendars[-1].seconds
-        self.stories = find_stories(self.corpus, np.timedelta64(int(reach), "s"))
-
-    def judge(self, a: int, b: int, level: float) -> Judged:
-        """`level` is the p that a pair must reach, among all the pairs, to be sure to count."""
-        tests = self._tests(a, b)
-        best, finest = self._best(tests, level), self.calendars[0]
-        pair, finding = best.pair, best.finding
-        leader, follower = (a, b) if finding.a_leads else (b, a)
-        names = {"leader": self.names[leader], "follower": self.names[follower]}
-        scale = best.calendar.seconds / finest.seconds
-
-        row = names | {"p": min(1, *(test.p for test in tests)), "z": finding.z, "note": ""}
-        if finding.z:
-            lag, low, high = lag_of(pair, finding.a_leads, self.seed)
-            margin = 0.5 * (scale > 1)  # a coarser period tells the lag no better than this
-            ends = np.array([lag, low - margin, high + margin]) * scale
-            row["lag"], row["low"], row["high"] = ends.round().clip(min=1)
-        else:
-            row |= {"lag": np.nan, "low": np.nan, "high": np.nan}
-        if row["p"] >= level:
-            planted_level = level * SHARES_OF_THE_LEVEL[0]
-            row["note"] = shortfall(tests[0].pair, finest.unit, planted_level, self.seed)
-
-        weights = pair.evidence.weights.sum(axis=0)
-        heights = heights_of(likeness_of(pair.evidence, finding.a_leads).sum(axis=0), weights)
-        strengths = {
-            "lag": np.round(LAGS * scale),
-            "strength": heights / (np.abs(heights).max() or 1),
-        }
-        judged = Judged(row, pd.DataFrame(names | strengths)[weights > 0])
-        if row["p"] < LEVEL:
-            self._explain(judged, best)
-        return judged
-
-    def _tests(self, a: int, b: int) -> list[Tested]:
-        rows = np.flatnonzero((self.corpus.owners == a) | (self.corpus.owners == b))
-        in_a = self.corpus.owners[rows] == a
-        tests: list[Tested] = []
-        for calendar, numbers, share in zip(
-            self.calendars, self.numbers, SHARES_OF_THE_LEVEL, strict=False
-        ):
-            pair = Pair(self.corpus, self.stories, Sides(rows, in_a, numbers[rows]))
-            if tests and len(pair.periods) < FEWEST_PERIODS:
-                break
-            finding = find_lead(pair.evidence, self.seed, self.statistics)
-            tests.append(Tested(pair, calendar, finding, finding.p / share))
-        return tests
-
-    def _best(self, tests: list[Tested], level: float) -> Tested:
-        """The finest test that shows a lead, unless a coarser finds it to be out of its reach."""
-        enough = max(level, min(1, *(test.p for test in tests)))
-        best, *coarser = [test for test in tests if min(test.p, 1) <= enough]
-        for test in coarser:
-            if test.p > level or is_mostly_at_once(test.pair.evidence, test.finding.a_leads):
-                break
-            lag, _, _ = lag_of(test.pair, test.finding.a_leads, self.seed)
-            if lag * test.calendar.seconds > (MAX_LAG + 1) * best.calendar.seconds:
-                best = test
-        return best
-
-    def _explain(self, judged: Judged, test: Tested) -> None:
-        pair = (
-            test.pair if test.finding.a_leads else test.pair.with_sides(test.pair.sides.swapped())
-        )
-        travelled = Travelled(pair, test.calendar, *test.finding.run)
-        names, terms = (judged.row["leader"], judged.row["follower"]), travelled.terms()
-        for term, weight in terms.items():
-            judged.words.append((*names, self.corpus.terms[term], weight))
-        for term in terms.index[:CURVES_KEPT]:
-            judged.curves[*names, self.corpus.terms[term]] = travelled.curve(term)
-        for rows in travelled.examples(terms.index):
-            first, second = self.calendars[0].labels(self.numbers[0][rows])
-            said, repeated = self.corpus.texts[rows]
-            judged.examples.append((*names, first, said, second, repeated))
 
 
 def _checked(streams: Streams) -> list[Stream]:

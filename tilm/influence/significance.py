@@ -13,10 +13,11 @@ LEVEL = 0.05
 # Real delays vary from text to text, so runs of lags are tried as well as single ones.
 RUNS = [
     *((lag, lag) for lag in range(1, MAX_LAG + 1)),
-    *((1, last) for last in (2, 3, 5, 8, MAX_LAG)),
+    *((1, last) for last in (2, 3, 5, 8)),
     *((first, first + 2) for first in range(2, MAX_LAG - 1, 2)),
 ]
 IN_RUN = np.array([(first <= LAGS) & (last >= LAGS) for first, last in RUNS]).T  # (LAGS, RUNS)
+LONGEST_SHORT_LAG = 5
 FEW_FLIPS, MANY_FLIPS = 1000, 20_000
 
 
@@ -34,15 +35,27 @@ def find_lead(evidence: Evidence, seed: int, statistics: Collection[str] = STATI
     """Try each statistic, and their sum, on each run of lags."""
     tried = [in_units_of_noise(evidence.likeness[name]) for name in statistics]
     if len(tried) > 1:
-        tried.append(sum(tried))
+        tried.append(np.sum(tried, axis=0))
+    advantages = [advantage_of(likeness) for likeness in tried]
     # A's advantage in each stretch: (stretches, statistics x runs).
-    advantages = np.hstack([advantage_of(likeness) @ IN_RUN for likeness in tried])
-    shares = advantages / length_of(advantages)
-    z = shares.sum(axis=0)
-    best = int(np.abs(z).argmax())
-    return Finding(
-        chance_of(shares, seed), bool(z[best] >= 0), RUNS[best % len(RUNS)], abs(z[best])
-    )
+    whole = np.hstack([advantage @ IN_RUN for advantage in advantages])
+    sharp = np.hstack([advantage @ _less_drift(evidence) for advantage in advantages])
+    z_whole, z_sharp = (each.sum(axis=0) / length_of(each) for each in (whole, sharp))
+    z = np.minimum(np.abs(z_whole), np.abs(z_sharp)) * (z_whole * z_sharp > 0)
+    best = int(z.argmax())
+    p = chance_of(z[best], whole / length_of(whole), seed)
+    return Finding(p, bool(z_whole[best] >= 0), RUNS[best % len(RUNS)], z[best])
+
+
+def _less_drift(evidence: Evidence) -> np.ndarray:
+    """`IN_RUN`, but blind at long lags to an advantage that only grows in step with the lag.
+
+    Two streams that wander by themselves show one by luck, and show it in every stretch.
+    """
+    lags = LAGS.clip(min=0)
+    drift = lags * evidence.weights.sum(axis=0)
+    is_long = np.array([last > LONGEST_SHORT_LAG for _, last in RUNS])
+    return IN_RUN - np.outer(lags, is_long * (drift @ IN_RUN)) / (drift @ lags or 1)
 
 
 def advantage_of(likeness: np.ndarray) -> np.ndarray:
@@ -62,19 +75,18 @@ def in_units_of_noise(likeness: np.ndarray) -> np.ndarray:
     return likeness / noise if noise > 1e-9 * np.linalg.norm(likeness) else 0 * likeness
 
 
-def chance_of(shares: np.ndarray, seed: int) -> float:
+def chance_of(z: float, shares: np.ndarray, seed: int) -> float:
     """Without a lead, a stretch is as likely to favour B as A. So toss a coin for each one's sign.
 
-    How often is the largest sum of a column then as large as the real one?
+    How often is the largest sum of a column then as large as `z`?
     """
-    largest = np.abs(shares.sum(axis=0)).max()
     for flips in (FEW_FLIPS, MANY_FLIPS):
         by_luck = np.abs(_signs(len(shares), seed)[:flips] @ shares.astype(np.float32)).max(axis=1)
-        as_large = (by_luck >= largest - 1e-4).sum()
+        as_large = (by_luck >= z - 1e-4).sum()
         if as_large >= 100:
             break
     # Hoeffding's bound on the same chance reaches further down than any number of tosses.
-    bound = 2 * shares.shape[1] * np.exp(-(largest**2) / 2)
+    bound = 2 * shares.shape[1] * np.exp(-(z**2) / 2)
     return float(min((as_large + 1) / (flips + 1), bound))
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from tilm.paper.stop_words import StopWords, choose_stop_words
-from tilm.paper.streams import LINKS, Stream
+from tilm.paper.streams import Stream, without_links
 from tilm.paper.text import tokenize
 
 NAME = re.compile(
@@ -62,7 +62,7 @@ def words_of(text: str) -> list[str]:
     """Like `tokenize`, but names stay whole, and links and handles are left out."""
     if plain := PLAIN_WORD.fullmatch(text):  # nine in ten, and far quicker
         return [plain[1].lower()]
-    pieces = NAME.split(LINKS.sub(" ", unicodedata.normalize("NFKC", text).lower()))
+    pieces = NAME.split(without_links(unicodedata.normalize("NFKC", text).lower()))
     words = tokenize(pieces[0])
     for name, rest in zip(pieces[1::2], pieces[2::2], strict=True):
         words.append(name + "." if INITIALS.fullmatch(name) else name)  # U.S is U.S.

@@ -94,7 +94,7 @@ class Travelled:
         cosine = (vectors[: len(of_a)] @ vectors[len(of_a) :].T).toarray()
         fitting = cosine * self._in_the_run(pair.numbers[of_b] - pair.numbers[of_a, None])
         a, b = np.unravel_index(fitting.argmax(), fitting.shape)
-        return (of_a[a], of_b[b]) if fitting.any() else None
+        return (int(of_a[a]), int(of_b[b])) if fitting.any() else None
 
     def _uses(self, positions: np.ndarray) -> sparse.csr_array:
         return self.pair.corpus.uses[self.pair.rows[positions]]

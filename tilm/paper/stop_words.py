@@ -34,20 +34,26 @@ def _of_language(code: str) -> frozenset[str]:
     return ENGLISH if code == "en" else frozenset(words[0] for words in entries if len(words) == 1)
 
 
-def check_stop_words(wanted: StopWords) -> frozenset[str] | None:
-    """A language's (by ISO 639-1 code), or the given ones. None leaves the choice open."""
+def check_stop_words(wanted: StopWords) -> str | frozenset[str] | None:
+    """A language's ISO 639-1 code, or the words to add. None leaves the choice open."""
     if wanted is None:
         return None
     if isinstance(wanted, str):
-        return _of_language(check_choice("stop_words", wanted, sorted(stopwordsiso.langs())))
+        return check_choice("stop_words", wanted, sorted(stopwordsiso.langs()))
     return frozenset(tokenize(" ".join(check_texts("stop_words", wanted))))
 
 
 def choose_stop_words(wanted: StopWords, counts: dict[str, int]) -> frozenset[str]:
-    """The wanted ones, or else those of the languages in `counts`."""
+    """One language's; or those of the languages in `counts`, and any listed. `[]` means none."""
     given = check_stop_words(wanted)
-    if given is not None:
-        return given
+    if isinstance(given, str):
+        return _of_language(given)
+    if given is None:
+        return _of_the_languages_in(counts)
+    return given | _of_the_languages_in(counts) if given else given
+
+
+def _of_the_languages_in(counts: dict[str, int]) -> frozenset[str]:
     languages = sorted(stopwordsiso.langs())
     chosen, enough = ENGLISH, TELLING_SHARE * sum(counts.values())
     while True:

@@ -17,10 +17,10 @@ from tilm.support.errors import TilmError, check_choice, check_texts, storable
 MAX_TEXTS, MAX_CHARACTERS, MAX_PERIODS = 5_000_000, 100_000, 100_000
 A_HANDFUL = 50  # different texts
 LINKS = re.compile(
-    r"""(?:https?://|\bwww\.)\S+                           # an address
-    | \b[\w-]{1,63}(?:\.[\w-]{1,63}){0,4}\.[a-z]{2,3}/\S*[0-9a-z]  # bit.ly/1a2b
-    | (?:\bRT\s+|\bvia\s+)?(?<!\w)@\w+:?                  # a handle
-    | \b[\w.+-]{1,64}@[\w-]+\.[a-z][\w.]+                 # mail
+    r"""(?:https?://|\bwww\.)\S+                               # an address
+    | (?<![\w.-])[\w.-]+\.(?:com|org|net|co|ly|gl|be|me)/\S+  # a bare one, such as bit.ly/1a2b
+    | (?<![\w.+-])[\w.+-]+@[\w-]+\.[a-z][\w.]+                # mail
+    | (?:\bRT\ |\bvia\ )?(?<!\w)@\w+:?                        # a handle
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
@@ -188,6 +188,11 @@ class Stream:
 Streams: TypeAlias = Stream | Sequence[Stream] | Mapping[str, Stream]
 
 
+def without_links(text: str) -> str:
+    may_have_one = "/" in text or "@" in text or "www." in text.lower()
+    return " ".join(LINKS.sub(" ", text).split()) if may_have_one else text
+
+
 def listed_streams(name: str, streams: Any) -> list[Stream]:
     """One stream, a list or a dict, as a list. Keys become names."""
     if not holds_streams(streams):
@@ -214,6 +219,17 @@ def check_stream(name: str, stream: Any, calendar: Calendar | None = None) -> St
     if len(listed) > 1:
         raise TilmError(f"{name} holds the streams {_names(listed)}; pick one of them.")
     return listed[0]
+
+
+def pooled(streams: Sequence[Stream]) -> Stream:
+    """The texts of streams that share a calendar, as one."""
+    whole = copy.copy(streams[0])
+    numbers = np.concatenate([stream.numbers for stream in streams])
+    order = np.argsort(numbers, kind="stable")
+    texts = [text for stream in streams for text in stream.texts]
+    whole.numbers, whole.texts = numbers[order], tuple(texts[row] for row in order.tolist())
+    whole.times = np.concatenate([stream.times for stream in streams])[order]
+    return whole
 
 
 def holds_streams(value: Any) -> bool:

@@ -27,6 +27,7 @@ from tilm.plots.style import (
     plain,
     whole_numbers,
 )
+from tilm.plots.topics import shares_by_stream, texts_by_period, topic_heatmap
 
 __all__ = [
     "BLACK",
@@ -52,6 +53,8 @@ __all__ = [
     "protocols",
     "score_bars",
     "score_by_period",
+    "shares_by_stream",
+    "texts_by_period",
     "topic_heatmap",
     "whole_numbers",
 ]
