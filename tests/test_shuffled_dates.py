@@ -74,7 +74,6 @@ def test_only_real_dates_give_an_outlook_or_a_gain_over_the_twin():
         gain = 1 - model.perplexity(future) / twin.perplexity(future)
         listed = [*view.words.index, *view.topics.index]
         found.append({**view.backtest(future).loc["words"], "listed": listed, "gain": gain})
-    print(found)
     real, luck = found
     assert real["listed"][0] == "w199" and luck["listed"] == []
     assert real["direction right"] > 0.7 and abs(luck["direction right"] - 0.5) < 0.1

@@ -2,6 +2,14 @@
 
 from tilm.explore.plan import Plan
 from tilm.explore.reading import read_own_file, short_errors, stop_words_in
-from tilm.explore.topics import recurring, typical_texts
+from tilm.explore.topics import in_words, recurring, typical_texts
 
-__all__ = ["Plan", "read_own_file", "recurring", "short_errors", "stop_words_in", "typical_texts"]
+__all__ = [
+    "Plan",
+    "in_words",
+    "read_own_file",
+    "recurring",
+    "short_errors",
+    "stop_words_in",
+    "typical_texts",
+]

@@ -14,6 +14,7 @@ from tilm.forecast.movement import Movement
 from tilm.plots.style import BLACK, GREY, plain
 
 HATCHED: dict[str, Any] = {"facecolor": "#FFFFFF99", "edgecolor": GREY, "hatch": "///"}
+MOST_STREAMS = 20
 ARROWS = {1: " ↗", -1: " ↘", 0: ""}
 
 
@@ -73,6 +74,7 @@ def shares_by_stream(shares: pd.DataFrame) -> Figure:
 
 def texts_by_period(counts: pd.DataFrame, partial: Sequence[object]) -> Figure:
     """Texts in each period: `counts` is (periods, streams). A `partial` period is hatched."""
+    in_all, counts = counts.sum(axis=1), counts.iloc[:, :MOST_STREAMS]
     figure, (total, each) = plt.subplots(
         2,
         figsize=(9.5, 2.3 + 0.2 * counts.shape[1]),
@@ -80,11 +82,9 @@ def texts_by_period(counts: pd.DataFrame, partial: Sequence[object]) -> Figure:
         height_ratios=[8, counts.shape[1]],
     )
     is_partial, places = counts.index.isin(partial), np.arange(len(counts)) + 0.5
-    total.bar(places[~is_partial], counts.sum(axis=1)[~is_partial])
+    total.bar(places[~is_partial], in_all[~is_partial])
     if is_partial.any():
-        total.bar(
-            places[is_partial], counts.sum(axis=1)[is_partial], label="part of a period", **HATCHED
-        )
+        total.bar(places[is_partial], in_all[is_partial], label="part of a period", **HATCHED)
         figure.legend(loc="outside upper right", frameon=False)
     total.set(ylabel="texts")
     total.grid(False, axis="x")
