@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tilm
-from tilm.reading import formats, sources
+from tilm.reading import sources
+from tilm.reading import table as limits
 
 ROWS = [
     (2014, "Café culture, in Zürich’s web"),
@@ -273,7 +274,7 @@ def test_bad_files(name, content, message, tmp_path):
 def test_a_missing_file_and_the_limits(tmp_path, monkeypatch):
     with pytest.raises(tilm.TilmError, match="no file or folder"):
         tilm.read_stream(tmp_path / "nothing.csv")
-    monkeypatch.setattr(formats, "MAX_TEXTS", 2)
+    monkeypatch.setattr(limits, "MAX_TEXTS", 2)
     with pytest.raises(tilm.TilmError, match="more than 2 rows"):
         tilm.read_stream(saved(tmp_path, "a.csv", CSV))
     monkeypatch.setattr(sources, "MAX_BYTES", 1000)

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from tilm.datasets.venues import load_stream
-from tilm.reading.formats import File, bibtex
+from tilm.reading.bibtex import bibtex
+from tilm.reading.table import File
 
 NOT_A_PAPER = r"(?i)\bworkshops?\b|^foreword|^preface|^keynote (?:speaker:|talk$)|^author index"
 LAST_MAIN_PAPER_OF_CVPR_2007 = 383347  # dblp files that year's workshops under later DOIs
@@ -24,17 +25,17 @@ EARLY_WWW = {
     ("29", "8-13"): 1997, ("30", "1-7"): 1998, ("31", "11-16"): 1999, ("33", "1-6"): 2000,
 }  # fmt: skip
 FIRST_YEAR, LAST_YEAR = 1993, 2015  # the paper starts in 1996; three years before give a history
-COLUMNS = ["kind", "year", "title", "booktitle", "doi", "volume", "number"]
+COLUMNS = ("kind", "year", "title", "booktitle", "doi", "volume", "number")
 
 
 def papers(content: bytes) -> pd.DataFrame:
     """The entries without front matter and workshops."""
-    (table,) = bibtex(File(content, "utf-8", COLUMNS.__contains__))
+    (table,) = bibtex(File(content, "utf-8", COLUMNS))
     if table.unreadable:
         raise ValueError(f"Could not parse the entry at {table.unreadable[0]}.")
     entries = table.cells.reindex(columns=COLUMNS).astype(object).fillna("").astype(str)
     titles = entries["title"].map(
-        lambda t: re.sub(r'^"([^"]*)"$', r"\1", t).rstrip("*✱").removesuffix(".")
+        lambda t: re.sub(r'^"(.*)"$', r"\1", t).rstrip("*✱").removesuffix(".")
     )
     number = entries["doi"].str.extract(r"^10\.1109/CVPR\.2007\.(\d+)$")[0].astype(float)
     unwanted = titles.str.contains(NOT_A_PAPER) | (number > LAST_MAIN_PAPER_OF_CVPR_2007)

@@ -1,46 +1,20 @@
 """Finding the header, and the columns that hold the text, the time and the stream."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from tilm.reading.formats import Table, check_rows
+from tilm.reading import exports
+from tilm.reading.exports import JOINED, Export, key
+from tilm.reading.markup import without_markup
+from tilm.reading.table import HEADER_ROWS, Table, check_rows
 from tilm.support.errors import TilmError, storable
 
-HEADER_ROWS = 30  # how far down the header may stand
-
-
-@lru_cache(maxsize=4096)
-def key(name: object) -> str:
-    """ "Created_At" and "created at" are one name."""
-    return re.sub(r"[\W_]", "", str(name)).casefold() or str(name).strip()
-
-
-def _keys(names: str) -> frozenset[str]:
-    return frozenset(map(key, names.split(",")))
-
-
-TEXTS = _keys(
-    "text, texts, title, titles, TI, article title, document title, paper title, headline, tweet, "
-    "tweet text, full text, content, body, message, post, comment"
-)
-SUMMARIES = _keys("abstract, AB, abstract note, summary, description, full description")
-# Where these stand beside a title and an abstract, the title is the text, as in the paper.
-BIBLIOGRAPHIC = _keys("author, authors, AU, doi, venue, source title, publication title, journal")
-# Dates of adding, changing, access and export are left out on purpose.
-TIMES = _keys(
-    "year, PY, publication year, pub year, date, PD, publication date, pub date, date published, "
-    "published, published at, published date, publish date, created, created at, created utc, "
-    "posted, posted at, post date, time, timestamp, datetime, period, month, quarter, week, day"
-)
-STREAMS = _keys(
-    "stream, venue, outlet, source, channel, subreddit, conference, journal, source title, "
-    "publication title, SO"
-)
+# Where a field is an object, the first of these that it has holds its value.
+VALUES = ("raw", "name", "text", "title", "literal", "rendered", "name_d", "$date")
 
 
 class NoSuchColumn(TilmError):
@@ -58,10 +32,10 @@ class Role:
     def fits(self, name: object) -> bool:
         return key(name) in self.usual if self.chosen is None else key(name) == key(self.chosen)
 
-    def candidates(self, cells: pd.DataFrame) -> dict[str, pd.Series]:
-        found = {name: column for name, column in cells.items() if self.fits(name)}
+    def candidates(self, cells: pd.DataFrame) -> list[str]:
+        found = [name for name in cells if self.fits(name)]
         if self.chosen in found:
-            return {str(self.chosen): found[self.chosen]}
+            return [str(self.chosen)]
         if not found:
             wanted = f"for the {self.option}" if self.chosen is None else repr(self.chosen)
             raise NoSuchColumn(
@@ -70,11 +44,28 @@ class Role:
             )
         return found
 
+    def exported(self, cells: pd.DataFrame, export: Export | None) -> list[str]:
+        """The export's own fields for this role, best first, unless the caller has chosen."""
+        if export is None or self.chosen is not None:
+            return []
+        return present(export.fields(self.option), cells)
+
     def undecided(self, names: Collection[str]) -> TilmError:
         return TilmError(
             f"The columns {listed(names)} could each be the {self.option}, and they differ; "
             f"choose one with {self.option}=."
         )
+
+
+def present(fields: Collection[str], cells: Collection[str]) -> list[str]:
+    """Those of the fields that the table has, as it spells them."""
+    spelled = {key(name): name for name in reversed(list(cells))}
+    found = [[spelled.get(key(part), "") for part in field.split(JOINED)] for field in fields]
+    return [JOINED.join(parts) for parts in found if all(parts)]
+
+
+def has_any(cells: pd.DataFrame, keys: Collection[str]) -> bool:
+    return any(key(name) in keys for name in cells)
 
 
 def listed(names: Collection[object]) -> str:
@@ -84,16 +75,27 @@ def listed(names: Collection[object]) -> str:
 
 def strings(column: pd.Series) -> pd.Series:
     """Each cell as trimmed text, and "" where there is none."""
-    if pd.api.types.infer_dtype(column) == "mixed":
-        column = column.map(_joined)
-    if column.dtype == object:  # only Python's own strings can hold half an emoji
-        column = column.map(lambda cell: storable(cell) if isinstance(cell, str) else cell)
-    return column.astype(str).where(column.notna(), "").str.strip()
+    if pd.api.types.infer_dtype(column).startswith("mixed"):
+        column = column.map(_flat)
+    try:
+        written = column.astype(str)
+    except UnicodeError:  # a post that was cut off in the middle of an emoji
+        written = column.map(lambda cell: storable(str(cell)))
+    return written.where(column.notna(), "").str.strip()
 
 
-def _joined(cell: object) -> object:
-    """Crossref's titles are lists, and so are texts that are already split into words."""
-    return " ".join(map(str, cell)) if isinstance(cell, list | tuple | np.ndarray) else cell
+def _flat(cell: object) -> object:
+    """A list or an object as one value."""
+    if isinstance(cell, dict):
+        if cell.get("date-parts") is not None:  # [[2019, 3, 5]], in Crossref and CSL
+            parts = next(iter(cell["date-parts"]), [])
+            return "-".join(str(part) for part in parts if part)
+        return next((_flat(cell[name]) for name in VALUES if cell.get(name) is not None), "")
+    if isinstance(cell, list | tuple | np.ndarray):
+        # Telegram's pieces of a message bring their own spaces. A list of words does not.
+        space = "" if any(isinstance(piece, dict) for piece in cell) else " "
+        return space.join(str(_flat(piece)) for piece in cell if piece is not None)
+    return cell
 
 
 def named_cells(table: Table, roles: list[Role]) -> pd.DataFrame:
@@ -108,28 +110,37 @@ def named_cells(table: Table, roles: list[Role]) -> pd.DataFrame:
     top = [strings(row).tolist() for _, row in cells.head(HEADER_ROWS).iterrows()]
     if not top:
         raise NoSuchColumn("There are no rows; export the data again.")
-    fitness = [
-        (sum(any(map(r.fits, row)) for r in roles), len(list(filter(None, row)))) for row in top
-    ]
-    # The first row that names the most roles or, if none names any, the first of the widest.
-    at = max(
-        range(len(top)),
-        key=lambda row: fitness[row] if not fitness[row][0] else (fitness[row][0], 0),
-    )
-    width = cells.iloc[at].notna().sum()
+    # The header is the first row that names the most roles or, if none names any, the widest.
+    named = [sum(any(map(role.fits, row)) for role in roles) for row in top]
+    filled = [sum(map(bool, row)) for row in top]
+    at = int(np.argmax(named if any(named) else filled))
+    header = top[at][: cells.iloc[at].notna().sum()]
     cells = cells.iloc[at + 1 :].set_axis(cells.index[at + 1 :] + 1)
-    for _, beyond in cells.iloc[:, width:].items():
-        if len(overfull := cells.index[strings(beyond) != ""]):
-            raise TilmError(
-                f"Row {overfull[0]:,} has more fields than the header; "
-                "put texts that hold the separator in quotes."
-            )
     blank = cells
     for number in cells:  # nearly all rows drop out at the first column
         blank = blank[strings(blank[number]) == ""]
-    return (
-        cells.drop(blank.index).iloc[:, :width].set_axis(_distinct(top[at][:width]), axis="columns")
-    )
+    if len(blank):
+        cells = cells.drop(blank.index)
+    return _as_wide_as(header, cells).set_axis(_distinct(header), axis="columns")
+
+
+def _as_wide_as(header: list[str], cells: pd.DataFrame) -> pd.DataFrame:
+    overfull = np.zeros(len(cells), bool)
+    for _, beyond in cells.iloc[:, len(header) :].items():
+        overfull |= (strings(beyond) != "").to_numpy(bool)
+    cells = cells.iloc[:, : len(header)]
+    if not overfull.any():
+        return cells
+    keys = list(map(key, header))
+    ragged = [place for place, name in enumerate(keys) if name in exports.RAGGED]
+    if "eid" not in keys or not ragged:
+        raise TilmError(
+            f"Row {cells.index[overfull][0]:,} has more fields than the header; "
+            "put texts that hold the separator in quotes."
+        )
+    cells = cells.copy()
+    cells.iloc[overfull, ragged[0] :] = None  # which of these is which cannot be told
+    return cells
 
 
 def _distinct(names: list) -> list[str]:
@@ -142,21 +153,62 @@ def _distinct(names: list) -> list[str]:
     return list(seen)
 
 
-def one_column(
-    cells: pd.DataFrame, role: Role, prefer: Callable[[str], bool]
-) -> tuple[str, pd.Series]:
+def text_column(
+    cells: pd.DataFrame, role: Role, export: Export | None
+) -> tuple[list[str], pd.Series]:
+    """The names of the fields used, and each row's text."""
+    fields = role.exported(cells, export)
+    if not fields:
+        preferred = exports.TEXTS if has_any(cells, exports.TITLED) else ()
+        fields = [_one_column(cells, role, preferred)]
+        titles = [name for name in cells if _may_be_the_title(key(name))]
+        if role.chosen is None and key(fields[0]) in exports.ABSTRACTS and titles:
+            raise role.undecided([*titles, *fields])
+    return _first_filled(cells, fields)
+
+
+def _may_be_the_title(name: str) -> bool:
+    """A name that is not in the lists, but must not lose to the abstract unnoticed."""
+    if name in exports.TEXTS or re.search("source|publication|journal|book|series|conf", name):
+        return False
+    return bool(re.search("title|titel|titre|t[ií]tulo|titolo|^(display|paper)?name$", name))
+
+
+def stream_column(
+    cells: pd.DataFrame, role: Role, export: Export | None
+) -> tuple[list[str], pd.Series] | None:
+    """Like `text_column`, or None if the table names no streams."""
+    if export:  # there, "source" is the database or the app
+        role = replace(role, usual=set(role.usual) - {"source"})
+    fields = [] if has_any(cells, ["stream"]) else role.exported(cells, export)
+    if not fields and (role.chosen or any(map(role.fits, cells))):
+        fields = [_one_column(cells, role, exports.VENUES)]
+    if not fields:
+        return None
+    used, names = _first_filled(cells, fields)
+    return (used, names) if used or role.chosen else None
+
+
+def _one_column(cells: pd.DataFrame, role: Role, preferred: Collection[str]) -> str:
     """The only candidate that is not blank, or the preferred one, or one of those that agree."""
-    found = {name: strings(column) for name, column in role.candidates(cells).items()}
-    found = {name: column for name, column in found.items() if (column != "").any()} or found
-    found = {name: column for name, column in found.items() if prefer(key(name))} or found
-    (name, first), *others = found.items()
-    if not all(first.equals(column) for _, column in others):
-        raise role.undecided(found)
-    return name, first
+    names = role.candidates(cells)
+    if len(names) == 1:
+        return names[0]
+    found = {name: strings(cells[name]) for name in names}
+    names = [name for name in names if (found[name] != "").any()] or names
+    names = [name for name in names if key(name) in preferred] or names
+    if not all(found[name].equals(found[names[0]]) for name in names):
+        raise role.undecided(names)
+    return names[0]
 
 
-def text_column(cells: pd.DataFrame, role: Role) -> tuple[str, pd.Series]:
-    if role.chosen is None and "FullDescription" in cells:  # Kaggle's job adverts also have titles
-        role = replace(role, chosen="FullDescription")
-    bibliographic = not BIBLIOGRAPHIC.isdisjoint(map(key, cells))
-    return one_column(cells, role, lambda name: bibliographic and name in TEXTS)
+def _first_filled(cells: pd.DataFrame, fields: list[str]) -> tuple[list[str], pd.Series]:
+    merged = strings(cells[fields[0]])
+    used = fields[:1] if (merged != "").any() else []
+    for name in fields[1:]:
+        column = strings(cells[name])
+        fills = (merged == "") & (column != "")
+        if fills.any():
+            merged = merged.mask(fills, column)
+            used.append(name)
+    return used, without_markup(merged)

@@ -3,27 +3,22 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from tilm.paper.periods import FREQUENCIES, Calendar, choose_period
+from tilm.paper.periods import FREQUENCIES, Calendar
 from tilm.paper.streams import Stream
 from tilm.paper.text import tokenize
-from tilm.reading import columns, times
-from tilm.reading.columns import NoSuchColumn, Role, key, strings
-from tilm.reading.formats import check_rows
+from tilm.reading import columns, exports, markup, times
+from tilm.reading.columns import NoSuchColumn, Role
+from tilm.reading.exports import Export
 from tilm.reading.sources import Source, blaming, name_of, tables
+from tilm.reading.table import check_rows
 from tilm.support.errors import DroppedRowsWarning, TilmError, check_choice
 
-JOINED = " + "
-NOT_EXACT = "The periods are {}s. Some of the times are no more exact than that."
-PARTS_OF_A_TIME = (
-    ("year", "month", "day"), ("year", "month"), ("year", "quarter"), ("date", "time"),
-    ("py", "pd"), ("publicationyear", "publicationdate"),  # Web of Science: "2019" and "MAR 5"
-)  # fmt: skip
+DELETED = "a placeholder for a missing text"
 
 
 @dataclass
@@ -35,7 +30,6 @@ class Report:
     dropped: dict[str, list[str]] = field(default_factory=dict)  # reason -> where each row is
     columns: dict[str, list[str]] = field(default_factory=dict)  # role -> the columns used
     skipped: list[str] = field(default_factory=list)  # files and sheets that hold no data
-
     guessed: dict[str, str] = field(default_factory=dict)  # file -> an encoding that is not Unicode
     period: str = ""
     period_reason: str = ""  # set only where the reader chose the period
@@ -49,7 +43,8 @@ class Report:
             self.dropped.setdefault(reason, []).extend(places)
 
     def use(self, role: str, *names: str) -> None:
-        self.columns[role] = list(dict.fromkeys([*self.columns.get(role, []), *names]))
+        if names:
+            self.columns[role] = list(dict.fromkeys([*self.columns.get(role, []), *names]))
 
     def __repr__(self) -> str:
         lines = [
@@ -101,9 +96,8 @@ def read_streams(
     encoding: str | None = None,
 ) -> dict[str, Stream]:
     """Like `read_stream`, split by a stream column if there is one; the largest comes first."""
-    rows, report = _read(
-        source, period, text, time, Role("stream", columns.STREAMS, stream), date_order, encoding
-    )
+    role = Role("stream", exports.STREAMS, stream)
+    rows, report = _read(source, period, text, time, role, date_order, encoding)
     rows["stream"] = rows["stream"].str.normalize("NFKC")
     groups = rows.groupby(rows["stream"].str.casefold().str.rstrip("."))  # "WWW" and "www." are one
     parts = sorted((part for _, part in groups), key=len, reverse=True)
@@ -115,18 +109,18 @@ def read_texts(source: Source, text: str | None = None, encoding: str | None = N
     """The text column alone, for work that needs no times."""
     role, report = _text_role(text), Report()
     texts: list[str] = []
-    for where, cells in _usable_tables(source, [role], [role], encoding, report):
+    for where, cells, export in _usable_tables(source, [role], None, encoding, report):
         with blaming(where):
-            column = columns.text_column(cells, role)[1]
-        report.drop("no words", [f"{where}, row {row}" for row in column.index[column == ""]])
-        texts += filter(None, column.tolist())
+            column = pd.concat({where: columns.text_column(cells, role, export)[1]})
+        reasons = {"no words": column == "", DELETED: markup.is_placeholder(column)}
+        texts += column[_account(reasons, column.index, report)].tolist()
     report.rows_kept = len(texts)
     _tell(report)
     return texts
 
 
 def _text_role(chosen: str | None) -> Role:
-    return Role("text", columns.TEXTS | columns.SUMMARIES, chosen)
+    return Role("text", exports.TEXTS + exports.SUMMARIES, chosen)
 
 
 def _stream(rows: pd.DataFrame, name: str, report: Report) -> Stream:
@@ -136,169 +130,119 @@ def _stream(rows: pd.DataFrame, name: str, report: Report) -> Stream:
 
 
 def _usable_tables(
-    source: Source, needed: list[Role], roles: list[Role], encoding: str | None, report: Report
-) -> Iterator[tuple[str, pd.DataFrame]]:
+    source: Source, needed: list[Role], stream: Role | None, encoding: str | None, report: Report
+) -> Iterator[tuple[str, pd.DataFrame, Export | None]]:
     """A workbook's sheet of notes is passed over. A file without the columns is an error."""
     refusals, found = [], False
-    for where, table in tables(
-        source, encoding, lambda name: any(r.fits(name) for r in roles), report.skipped
-    ):
+    chosen = tuple(str(role.chosen) for role in [*needed, stream] if role and role.chosen)
+    for where, table in tables(source, encoding, chosen, report.skipped):
         try:
             with blaming(where):
                 cells = columns.named_cells(table, needed)
+                export = table.export or exports.recognised(cells)
                 for role in needed:
-                    role.candidates(cells)
+                    if not role.exported(cells, export):
+                        role.candidates(cells)
         except NoSuchColumn as error:
-            if not table.sheet:
+            if not table.sheet and not (table.named and table.cells.empty):
                 raise
             refusals.append(error)
-            report.skipped += [where] * (not table.cells.empty)
+            report.skipped += [where] * (not table.cells.empty or not table.sheet)
+            cells = None
+        report.rows_read += len(table.unreadable)
+        report.drop("unreadable entry", [f"{where}, {place}" for place in table.unreadable])
+        if cells is None:
             continue
         found = True
         if table.guessed_encoding:
             report.guessed[where] = table.guessed_encoding
-        report.rows_read += len(cells) + len(table.unreadable)
+        report.rows_read += len(cells)
         check_rows(report.rows_read)
-        report.drop("unreadable entry", [f"{where}, {place}" for place in table.unreadable])
-        yield where, cells
+        yield where, cells, export
     if not found:
         raise refusals[0]
 
 
 def _read(
-    source: Source, period: str, text: str | None, time: str | None, stream: Role | None,
-    date_order: str | None, encoding: str | None,
-) -> tuple[pd.DataFrame, Report]:  # fmt: skip
-    period = check_choice("period", period, [*FREQUENCIES, "auto"])
+    source: Source,
+    period: str,
+    text: str | None,
+    time: str | None,
+    stream: Role | None,
+    date_order: str | None,
+    encoding: str | None,
+) -> tuple[pd.DataFrame, Report]:
+    """The `time`, `text` and `stream` of each row that is kept."""
+    report = Report(period=check_choice("period", period, [*FREQUENCIES, "auto"]))
     order = date_order and check_choice("date_order", date_order, ("dmy", "mdy"))
-    needed = [_text_role(text), Role("time", columns.TIMES, time)]
-    report, kept = Report(), []
-    roles = [*needed, *filter(None, [stream])]
-    found = list(_usable_tables(source, needed, roles, encoding, report))
-    if period == "auto":
-        period, report.period_reason = _fitting_period(found, needed[1], order)
-    report.period, unit = period, Calendar(period)
-    for where, cells in found:
+    text_role, time_role = _text_role(text), Role("time", exports.TIMES, time)
+    texts, dated = {}, {}
+    found = _usable_tables(source, [text_role, time_role], stream, encoding, report)
+    for where, cells, export in found:
         with blaming(where):
-            text_name, texts = columns.text_column(cells, needed[0])
-            time_names, rows = _time_column(cells, needed[1], unit, order)
-            rows = rows.assign(text=texts, stream=name_of(source))
-            if stream and (stream.chosen or any(map(stream.fits, cells))):
-                stream_name, rows["stream"] = columns.one_column(
-                    cells, stream, lambda n: n in ("stream", "venue", "sourcetitle")
-                )
-                report.use("stream", stream_name)
-        report.use("text", text_name)
-        report.use("time", *time_names)
-        problem = (
-            rows["problem"]
-            .mask(rows["stream"] == "", "no stream name")
-            .mask(_wordless(texts), "no words")
+            text_fields, column = columns.text_column(cells, text_role, export)
+            named = columns.stream_column(cells, stream, export) if stream else None
+            dated[where] = times.TimeColumns(cells, time_role, export, order)
+        report.use("text", *text_fields)
+        if named:
+            report.use("stream", *named[0])
+        texts[where] = pd.DataFrame(
+            {"text": column, "stream": named[1] if named else name_of(source)}
         )
-        for reason, dropped in problem[problem != ""].groupby(problem):
-            report.drop(str(reason), [f"{where}, row {row}" for row in dropped.index])
-        kept.append(rows[problem == ""])
-    rows = pd.concat(kept, ignore_index=True)
+
+    if report.period == "auto":
+        by_year = _binned(dated, Calendar("year"), Report())
+        report.period, report.period_reason = times.fitting_period(by_year)
+    unit = Calendar(report.period)
+    rows = _binned(dated, unit, report)
+    rows = pd.concat([pd.concat(texts), rows], axis="columns")
+    rows = rows[_account(_reasons_to_drop(rows), rows.index, report)]
     report.rows_kept = len(rows)
     if rows.empty:
         raise TilmError(f"No row has both a text and a time; check the data. {report}")
     _tell(report)
-    return rows, report
+    # Where day and month may be either way round, only the period is certain.
+    exact = rows["first"].to_numpy().astype("datetime64[s]")
+    unsure = rows["unsure"].to_numpy(bool)
+    exact[unsure] = unit.starts(rows["number"][unsure])
+    return rows[["text", "stream"]].assign(time=exact).reset_index(drop=True), report
 
 
-def _fitting_period(
-    found: list[tuple[str, pd.DataFrame]], role: Role, order: str | None
-) -> tuple[str, str]:
-    """The period that suits the times, or a longer one if they are not that exact."""
-
-    def dated(period: str) -> pd.Series:
-        parts = []
-        for where, cells in found:
-            with blaming(where):
-                rows = _time_column(cells, role, Calendar(period), order)[1]
-            parts.append(rows["time"][rows["problem"] == ""])
-        return pd.concat(parts)
-
-    by_year = dated("year")
-    if by_year.empty:
-        return "year", ""
-    wanted, reason = choose_period(by_year)
-    units = list(FREQUENCIES)
-    for period in reversed(units[1 : units.index(wanted) + 1]):
-        with suppress(TilmError):
-            if len(dated(period)) >= 0.99 * len(by_year):
-                return period, reason if period == wanted else NOT_EXACT.format(period)
-    return "year", reason if wanted == "year" else NOT_EXACT.format("year")
+def _binned(dated: dict[str, times.TimeColumns], unit: Calendar, report: Report) -> pd.DataFrame:
+    """The times of all tables, indexed by table and row."""
+    binned = {}
+    for where, time_columns in dated.items():
+        with blaming(where):
+            fields, binned[where] = time_columns.binned(unit)
+        report.use("time", *fields)
+    rows = pd.concat(binned)
+    fine = rows["problem"].to_numpy() == times.FINE
+    rows.loc[fine, "problem"] = np.where(times.strays(rows[fine]), times.STRAY, times.FINE)
+    return rows
 
 
-def _wordless(texts: pd.Series) -> np.ndarray:
-    wordless = ~texts.str.contains("[A-Za-z0-9]").to_numpy(bool)  # which settles most at once
-    wordless[wordless] = [not tokenize(text) for text in texts[wordless]]
-    return wordless
+def _reasons_to_drop(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    texts = rows["text"]
+    wordless = ~texts.str.contains("[A-Za-z0-9]")  # which settles most at once
+    wordless[wordless] = np.array([not tokenize(text) for text in texts[wordless]], bool)
+    return {
+        "no words": wordless,
+        DELETED: markup.is_placeholder(texts),
+        "no stream name": rows["stream"] == "",
+        **{reason: rows["problem"] == problem for problem, reason in times.PROBLEMS.items()},
+    }
+
+
+def _account(reasons: dict[str, pd.Series], places: pd.Index, report: Report) -> np.ndarray:
+    """Report each dropped row under the first reason that holds, and say which rows are left."""
+    kept = np.ones(len(places), bool)
+    for reason, holds in reasons.items():
+        dropped = kept & holds.to_numpy(bool)
+        report.drop(reason, [f"{where}, row {row}" for where, row in places[dropped]])
+        kept &= ~dropped
+    return kept
 
 
 def _tell(report: Report) -> None:
     if report.dropped or report.skipped or report.guessed:
         warnings.warn(str(report), DroppedRowsWarning, stacklevel=4)
-
-
-def _time_candidates(cells: pd.DataFrame, role: Role) -> dict[str, pd.Series]:
-    """Each column that may hold the time, and those that are parts of one, joined."""
-    found = {name: strings(column) for name, column in role.candidates(cells).items()}
-    named = {key(name): name for name in found}
-    for parts in PARTS_OF_A_TIME:
-        if all(part in named for part in parts):
-            joined, *rest = (found[named[part]].str.removesuffix(".0") for part in parts)
-            if "quarter" in parts:  # or "2019 2" would be February
-                rest = [rest[0].str.replace(r"^(\d)$", r"Q\1", regex=True)]
-            unbroken = joined != ""
-            for part in rest:  # a day without its month must not pass for the month
-                unbroken &= part != ""
-                joined += (" " + part).where(unbroken, "")
-            found[JOINED.join(named[part] for part in parts)] = joined
-    return found
-
-
-def _time_column(
-    cells: pd.DataFrame, role: Role, unit: Calendar, order: str | None
-) -> tuple[list[str], pd.DataFrame]:
-    """Columns that agree fill each other's gaps. One that is mostly unusable does not count."""
-    written = _time_candidates(cells, role)
-    read = {name: times.periods_of(column, name, unit, order) for name, column in written.items()}
-    good = {name: found["problem"] == "" for name, found in read.items()}
-    usable = [name for name in read if 2 * good[name].sum() >= (written[name] != "").sum() > 0]
-    if not usable and any((column != "").any() for column in written.values()):
-        raise _unusable(written, read, unit)
-    usable += [name for name in read if JOINED in name and name not in usable and good[name].any()]
-    used = (usable or list(read))[:1]
-    merged = read[used[0]]
-    for name in read:
-        missing = merged["problem"] != ""
-        if name not in usable:  # it can still say why a row has no time
-            merged = merged.mask(
-                (merged["problem"] == times.NO_TIME) & ~good[name], read[name], axis=0
-            )
-        elif (merged["number"] != read[name]["number"])[good[name] & ~missing].any():
-            raise role.undecided(usable)
-        elif (good[name] & missing).any():
-            merged = merged.mask(good[name], read[name], axis=0)
-            used.append(name)
-    return used, merged
-
-
-def _unusable(
-    written: dict[str, pd.Series], read: dict[str, pd.DataFrame], unit: Calendar
-) -> TilmError:
-    for problem, mend in (
-        (times.TOO_COARSE, f"is too coarse to bin by {unit.unit}; choose a longer period"),
-        (
-            times.UNREADABLE,
-            "is not a time; write years or ISO dates, or choose a column with time=",
-        ),
-    ):
-        for name, column in written.items():
-            if len(bad := column[read[name]["problem"] == problem]):
-                return TilmError(
-                    f"In column {name!r}, row {bad.index[0]}, {bad.iloc[0][:40]!r} {mend}."
-                )
-    raise AssertionError("an unusable column has a bad cell")

@@ -1,181 +1,162 @@
-"""From dates as people write them to periods. Day and month are never guessed."""
+"""Each row's time and period, from the one or several columns that may hold it."""
 
-import calendar
-import re
-from collections.abc import Callable
-from contextlib import suppress
-from datetime import date, datetime
-from functools import cache, partial
+from datetime import date
 
 import numpy as np
 import pandas as pd
-from dateutil import parser
 
-from tilm.paper.periods import FREQUENCIES, Calendar
+from tilm.paper.periods import Calendar, choose_period, periods_up_to
+from tilm.reading import exports
+from tilm.reading.columns import Role, has_any, present, strings
+from tilm.reading.dates import DAY, spans_of
+from tilm.reading.exports import JOINED, Export, key
 from tilm.support.errors import TilmError
 
-DAY, EPOCH = 86_400, date(1970, 1, 1).toordinal()
-NEVER = (1, 0)  # the span of what is no time at all
-ZONES = {
-    "z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2,
-    "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
-}  # fmt: skip
-CLOCK = re.compile(
-    r"(?:t|\b)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([ap]\.?m\.?)?\s*"
-    rf"({'|'.join(ZONES)})?\s*(?:([+-])(\d\d?):?(\d\d)?(?!\d))?"
-)
-YEAR_FIRST = re.compile(  # not "2019.1", which may be a number that has lost its last 0
-    r"(?!\d{4}\.\d$)(\d{4})(?:[-/. ]\s*(\d\d?)(?:[-/. ]\s*(\d\d?))?)?(?:\.|/+[a-z]*)?"
-)
-PACKED = re.compile(r"([12]\d{3})(\d\d)(\d\d)?")
-YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|(?<!-)\d\d)")
-MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
-QUARTER = re.compile(r"(\d{4})\W?q([1-4])|q([1-4])\W?(\d{4})")
-WEEK = re.compile(r"(\d{4})-?w(\d\d)")
-RANGE = re.compile(r"(\d{4}-\d\d-\d\d)/(\d{4}-\d\d-\d\d)")
-ISO = r"[12]\d{3}(?:-\d\d-\d\d[T ]\d\d:\d\d:\d\d|\d{4}T\d{6})(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
-PACKED_TIME = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d[0-2]\d(?:[0-5]\d){0,2}"
-UNIX = r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d*)?"  # in seconds, down to nanoseconds
-Span = tuple[int, int]  # the first and the last second, in UTC
-
-NO_TIME, UNREADABLE, TOO_COARSE = "no time", "unreadable time", "time too coarse for the period"
+FINE, NO_TIME, UNREADABLE, TOO_COARSE, STRAY = range(5)
+PROBLEMS = {
+    NO_TIME: "no time",
+    UNREADABLE: "unreadable time",
+    TOO_COARSE: "time too coarse for the period",
+    STRAY: "time far from all the others",
+}
+YEAR = 365 * DAY
+STRAYS = 0.01  # the share of the rows that may be mistyped, or less exact than the rest
 
 
-def periods_of(
-    column: pd.Series, name: str, unit: Calendar, date_order: str | None
-) -> pd.DataFrame:
-    """For each cell of text, its `time` and period `number`, or the `problem` with it."""
-    codes, distinct = pd.factorize(column)
-    instants = _instants(pd.Series(distinct, dtype=str))
-    spans = np.column_stack([instants, instants]).astype(np.int64)
-    rest = np.isnat(instants)
-    values = [value.lower() for value in distinct[rest].tolist()]
-    readings = []
-    for order in [date_order] if date_order else _possible_orders(values, name):
-        day_of = cache(partial(_date_span, day_first=order == "dmy"))  # many times share a date
-        spans[rest] = np.array([_span(value, day_of) for value in values], np.int64).reshape(-1, 2)
-        readings.append(_periods(spans.copy(), distinct == "", unit))
-    first, *others = readings
-    for other in others:
-        differs = (first != other)[["number", "problem"]].any(axis=1)
-        if differs.any():
+class TimeColumns:
+    """The columns of one table that may hold the time, best first. Each is parsed once."""
+
+    def __init__(
+        self, cells: pd.DataFrame, role: Role, export: Export | None, date_order: str | None
+    ) -> None:
+        self.role = role
+        names = role.exported(cells, export)
+        bibliographic = role.chosen is None and has_any(cells, exports.BIBLIOGRAPHIC)
+        self.ranked = bool(names) or bibliographic  # whether the best may overrule the others
+        self.written = {
+            name: strings(cells[name]) if name in cells else _joined(cells, name.split(JOINED))
+            for name in names or _usual(role.candidates(cells), bibliographic)
+        }
+        self.spans = {
+            name: spans_of(column, name, date_order) for name, column in self.written.items()
+        }
+
+    def binned(self, unit: Calendar) -> tuple[list[str], pd.DataFrame]:
+        """The columns used, and each row's `first` and `last` second, period and `problem`.
+
+        Columns fill each other's gaps. One that is mostly unusable does not count.
+        """
+        read = {name: self._binned(name, unit) for name in self.written}
+        usable = [name for name in read if self._is_usable(name, read[name]["problem"])]
+        if not usable and any((rows["problem"] != NO_TIME).any() for rows in read.values()):
+            raise self._unusable(read, unit)
+        if not usable:
+            return [], next(iter(read.values()))
+        used, merged = usable[:1], read[usable[0]]
+        for name, rows in read.items():
+            good, missing = rows["problem"] == FINE, merged["problem"] != FINE
+            if name not in usable:  # it can still say why a row has no time
+                merged = merged.mask((merged["problem"] == NO_TIME) & ~good, rows, axis=0)
+                continue
+            agrees = merged["number"] == rows["number"]
+            if not self.ranked and (good & ~missing & ~agrees).any():
+                raise self.role.undecided(usable)
+            more_exact = rows["last"] - rows["first"] < merged["last"] - merged["first"]
+            better = good & (missing | (agrees & more_exact))
+            if better.any():
+                merged = merged.mask(better, rows, axis=0)
+                used.append(name)
+        return used, merged
+
+    def _binned(self, name: str, unit: Calendar) -> pd.DataFrame:
+        spans, written = self.spans[name], self.written[name]
+        first, last = spans["first"].to_numpy(), spans["last"].to_numpy()
+        start, end = (unit.numbers(seconds.astype("datetime64[s]")) for seconds in (first, last))
+        unsure = spans["unsure"].to_numpy()
+        if (unsure & (start != end)).any():
+            example = written[unsure & (start != end)].iloc[0]
             raise TilmError(
-                f"In column {name!r}, {distinct[differs.argmax()]!r} could have the day or the "
-                "month first; say which with date_order='dmy' or date_order='mdy'."
+                f"In column {name!r}, {example!r} could have the day or the month first; "
+                "say which with date_order='dmy' or date_order='mdy'."
             )
-        # The period is certain but the day is not, so the time is the period's start.
-        unsure = first["time"] != other["time"]
-        starts = first["time"].dt.to_period(FREQUENCIES[unit.unit]).dt.start_time
-        first["time"] = first["time"].mask(unsure, starts)
-    return first.iloc[codes].set_axis(column.index)
+        cases = [(written == "").to_numpy(bool), first > last, start != end]
+        problem = np.select(cases, [NO_TIME, UNREADABLE, TOO_COARSE], FINE)
+        rows = {"first": first, "last": last, "number": start, "problem": problem, "unsure": unsure}
+        return pd.DataFrame(rows, index=spans.index)
 
+    def _is_usable(self, name: str, problem: pd.Series) -> bool:
+        good = (problem == FINE).sum()
+        if JOINED in name:
+            return good > 0
+        return 2 * good >= (problem != NO_TIME).sum() > 0
 
-def _instants(values: pd.Series) -> np.ndarray:
-    """Times as machines write them, all at once; NaT for the rest, which are read one by one."""
-    numbers = values[values.str.fullmatch(r"\d{9,}")]
-    if numbers.str.fullmatch(PACKED_TIME).all():  # Unix times never all look like this
-        packed = numbers.str.ljust(14, "0").str.replace(r"^(\d{8})", r"\1T", regex=True)
-        values = values.mask(values.index.isin(packed.index), packed)
-    unix = values[values.str.fullmatch(UNIX)].str.replace(f"^{UNIX}$", r"\1", regex=True)
-    iso = values[values.str.fullmatch(ISO)].str.replace(r"\.\d+", "", regex=True)
-    iso = iso.str.replace(r"([T ][\d:]+)$", r"\1Z", regex=True)  # or pandas 2 borrows a zone
-    times = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
-    found = np.full(len(values), np.datetime64("NaT", "s"))
-    found[unix.index] = unix.astype(np.int64).to_numpy().astype("datetime64[s]")
-    found[iso.index] = times.dt.tz_convert(None).to_numpy("datetime64[s]")
-    return found
-
-
-def _possible_orders(values: list[str], name: str) -> list[str]:
-    found = [match for value in values if (match := YEAR_LAST.search(value))]
-    if not found:
-        return ["dmy"]  # no date depends on it
-    proofs = {
-        order: next(
-            (match[0] for match in found if int(match[day]) > 12 >= int(match[month])), None
+    def _unusable(self, read: dict[str, pd.DataFrame], unit: Calendar) -> TilmError:
+        mends = {
+            TOO_COARSE: f"is too coarse to bin by {unit.unit}; choose a longer period",
+            UNREADABLE: "is not a time; write years or ISO dates, or choose a column with time=",
+        }
+        name, bad, mend = next(
+            (name, column[read[name]["problem"] == problem], mend)
+            for problem, mend in mends.items()
+            for name, column in self.written.items()
+            if (read[name]["problem"] == problem).any()
         )
-        for order, day, month in (("dmy", 1, 3), ("mdy", 3, 1))
-    }
-    if all(proofs.values()):
-        raise TilmError(
-            f"Column {name!r} has both {proofs['dmy']!r} and {proofs['mdy']!r}; write all dates "
-            "one way, or give date_order='dmy' or 'mdy' to drop those that do not fit."
-        )
-    return [order for order, proof in proofs.items() if proof] or list(proofs)
+        return TilmError(f"In column {name!r}, row {bad.index[0]}, {bad.iloc[0][:40]!r} {mend}.")
 
 
-def _periods(spans: np.ndarray, blank: np.ndarray, unit: Calendar) -> pd.DataFrame:
-    readable = spans[:, 0] <= spans[:, 1]
-    if not (spans[readable, 0] % DAY).any():  # spreadsheets give every date a time of 00:00
-        spans[:, 1] = np.maximum(spans[:, 1], spans[:, 0] + DAY - 1)
-    start, end = (unit.numbers(seconds.astype("datetime64[s]")) for seconds in spans.T)
-    problem = np.select([blank, ~readable, start != end], [NO_TIME, UNREADABLE, TOO_COARSE], "")
-    number, time = np.where(problem == "", start, 0), spans[:, 0].astype("datetime64[s]")
-    return pd.DataFrame({"time": time, "number": number, "problem": problem})
+def _usual(names: list[str], bibliographic: bool) -> list[str]:
+    """The columns with a usual name, years first, and then those that are parts of one time."""
+    if bibliographic:  # its timestamp tells when the record was made
+        names = [name for name in names if key(name) in exports.PUBLISHED] or names
+        names.sort(key=lambda name: exports.TIMES.index(key(name)))
+    return names + present(exports.PARTS_OF_A_TIME, names)
 
 
-def _span(value: str, day_of: Callable[[str], Span]) -> Span:
-    if ":" not in value:
-        return day_of(value)
-    if not (clock := CLOCK.search(value)):
-        return NEVER
-    start, end = day_of(value[: clock.start()] + " " + value[clock.end() :])
-    hours, minutes, seconds, half, zone, sign, zone_hours, zone_minutes = clock.groups()
-    hour = int(hours) % 12 + 12 * (half[0] == "p") if half else int(hours)
-    if end - start != DAY - 1 or hour > 24 or int(minutes) > 59:
-        return NEVER
-    offset = 60 * ZONES.get(zone, 0)
-    if sign:
-        offset = int(sign + "1") * (60 * int(zone_hours) + int(zone_minutes or 0))
-    start += 60 * (60 * hour + int(minutes) - offset) + int(seconds or 0)
-    return start, start if seconds else start + 59
+def _joined(cells: pd.DataFrame, names: list[str]) -> pd.Series:
+    """One time from its parts, such as "2019" and "MAR 5"."""
+    joined, *parts = (strings(cells[name]).str.removesuffix(".0") for name in names)
+    only_a_year = joined.str.fullmatch(r"(?:\d{4})?")
+    unbroken = joined != ""
+    for name, part in zip(names[1:], parts, strict=True):
+        if key(name) == "quarter":  # or "2019 2" would be February
+            part = part.str.replace(r"^(\d)$", r"Q\1", regex=True)
+        whole = only_a_year & part.str.contains(r"\d{4}|/\d+/")  # it has a year of its own
+        # A day without its month must not pass for the month, and 03/05 may be either.
+        unbroken &= ~whole & ~part.str.fullmatch(r"(?:\d+[-/.]\d+/?)?")
+        joined = joined.mask(unbroken, joined + " " + part).mask(whole, part)
+    return joined
 
 
-def _date_span(text: str, day_first: bool) -> Span:
-    with suppress(ValueError, OverflowError):
-        first, last = _days(" ".join(text.strip(" ,").split()), day_first)
-        if first.year >= 1000:
-            return (first.toordinal() - EPOCH) * DAY, (last.toordinal() - EPOCH + 1) * DAY - 1
-    return NEVER
+def strays(rows: pd.DataFrame) -> np.ndarray:
+    """Which times are cut off from the rest by a gap that only a mistyped year explains."""
+    first, last = rows["first"].to_numpy(), rows["last"].to_numpy()
+    if rows.empty:
+        return np.zeros(0, bool)
+    distinct = np.unique(first // DAY) * DAY
+    gaps, after_the_gap = np.diff(distinct), distinct[1:]
+    low = np.quantile(first, STRAYS, method="lower")
+    high = np.quantile(last, 1 - STRAYS, method="higher")
+    far_ahead = after_the_gap > (date.today().year + 2 - 1970) * YEAR
+    wide = gaps > max(10 * (high - low), 0.8 * YEAR)
+    wide |= gaps > np.where(far_ahead, 10 * YEAR, 500 * YEAR)
+    groups = np.searchsorted(after_the_gap[wide], first, side="right")
+    sizes = np.bincount(groups)
+    if 2 * sizes.max() <= len(first):  # no group is the bulk
+        return np.zeros(len(first), bool)
+    return groups != sizes.argmax()
 
 
-def _days(text: str, day_first: bool) -> tuple[date, date]:
-    """The first and the last day that the text can mean."""
-    text = re.sub(r"^(\d),(\d{3})$", r"\1\2", re.sub(r"^(\d+)[.,]0+$", r"\1", text))
-    if match := YEAR_FIRST.fullmatch(text) or PACKED.fullmatch(text):
-        return _calendar_days(*(int(part) for part in match.groups() if part))
-    if match := YEAR_LAST.fullmatch(text):
-        day, month = (match[1], match[3]) if day_first else (match[3], match[1])
-        year, latest = int(match[4]), date.today().year + 1
-        if year < 100:
-            year = latest - (latest - year) % 100
-        return _calendar_days(year, int(month), int(day))
-    if match := MONTH_YEAR.fullmatch(text):
-        return _calendar_days(int(match[2]), int(match[1]))
-    if match := QUARTER.fullmatch(text):
-        year, last = int(match[1] or match[4]), 3 * int(match[2] or match[3])
-        return date(year, last - 2, 1), _calendar_days(year, last)[1]
-    if match := WEEK.fullmatch(text):
-        return (
-            date.fromisocalendar(int(match[1]), int(match[2]), 1),
-            date.fromisocalendar(int(match[1]), int(match[2]), 7),
-        )
-    if match := RANGE.fullmatch(text):
-        return date.fromisoformat(match[1]), date.fromisoformat(match[2])
-    if len(text) > 40 or not re.search("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text):
-        raise ValueError(text)
-    # dateutil fills in what the text lacks from a default, so two defaults show what that is.
-    one, other = (parser.parse(text, default=datetime(2000 + 4 * n, n, n)) for n in (1, 2))
-    if one.year != other.year:
-        raise ValueError(text)
-    return _calendar_days(one.year, one.month, one.day if one.day == other.day else None)
-
-
-def _calendar_days(
-    year: int, month: int | None = None, day: int | None = None
-) -> tuple[date, date]:
-    if month is None:
-        return date(year, 1, 1), date(year, 12, 31)
-    if day is None:
-        return date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1])
-    return (date(year, month, day),) * 2
+def fitting_period(rows: pd.DataFrame) -> tuple[str, str]:
+    """The period that suits these times, or a longer one if some are not that exact, and why."""
+    rows = rows[rows["problem"] == FINE]
+    if rows.empty:
+        return "year", ""
+    first, last = (rows[edge].to_numpy().astype("datetime64[s]") for edge in ("first", "last"))
+    wanted, reason = choose_period(first)
+    for period in reversed(periods_up_to(wanted)):
+        unit = Calendar(period)
+        too_coarse = (unit.numbers(first) != unit.numbers(last)) & ~rows["unsure"].to_numpy(bool)
+        if too_coarse.mean() <= STRAYS:
+            break
+        reason = "The periods are {}s. Some of the times are no more exact than that."
+    return period, reason.format(period)
