@@ -1,7 +1,7 @@
 PYTHON ?= python3
-BIN := .venv/bin
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: replicate lab test test-notebooks test-gpu notebooks bench
+.PHONY: replicate lab test test-notebooks test-gpu test-newest test-lowest notebooks bench
 
 replicate: .venv/installed  ## run the notebooks in order; ARGS="-p stream kdd" sets parameters
 	$(BIN)/tilm replicate $(ARGS)
@@ -29,6 +29,15 @@ test-gpu: .venv/installed  ## fails where there is no GPU
 	$(MAKE) test-notebooks
 	$(BIN)/python -m benchmarks training own_network --input small
 
+# The quick tests at either end of what pyproject.toml allows, each in an environment of its own.
+ELSEWHERE = $(BIN)/uv run --isolated --no-project --with-editable ".[dev]"
+
+test-newest: .venv/installed
+	$(ELSEWHERE) --python 3.13 python -m pytest -q -m "not slow"
+
+test-lowest: .venv/installed
+	$(ELSEWHERE) --python 3.11 --resolution lowest-direct python -m pytest -q -m "not slow"
+
 notebooks: .venv/installed  ## store fresh outputs in the committed notebooks
 	$(BIN)/python -m tests.refresh_notebooks
 
@@ -36,6 +45,4 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@
+	$(PYTHON) install.py

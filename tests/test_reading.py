@@ -1,5 +1,6 @@
 import datetime as dt
 import gzip
+import html
 import json
 
 import pandas as pd
@@ -292,8 +293,9 @@ def test_other_peoples_files(name, test_data):
     stream = tilm.read_stream(path, "month", text="text")
     assert stream.report.rows_read == len(expected) == len(stream) + stream.report.rows_dropped
     usable = expected[(expected["date"] != "") & expected["text"].map(tilm.tokenize).map(bool)]
+    texts = usable["text"].str.replace(r"&#?\w+;", lambda name: html.unescape(name[0]), regex=True)
     assert sorted((str(p), t) for p, t in rows_of(stream)) == sorted(
-        zip(usable["date"].str[:7], usable["text"].str.strip(), strict=True)
+        zip(usable["date"].str[:7], texts.str.strip(), strict=True)
     )
 
 
