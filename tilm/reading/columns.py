@@ -88,7 +88,7 @@ def _flat(cell: object) -> object:
     """A list or an object as one value."""
     if isinstance(cell, dict):
         if cell.get("date-parts") is not None:  # [[2019, 3, 5]], in Crossref and CSL
-            parts = next(iter(cell["date-parts"]), [])
+            parts = cell["date-parts"][0] if cell["date-parts"] else []
             return "-".join(str(part) for part in parts if part)
         return next((_flat(cell[name]) for name in VALUES if cell.get(name) is not None), "")
     if isinstance(cell, list | tuple | np.ndarray):

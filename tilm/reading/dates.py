@@ -81,7 +81,7 @@ def _possible_orders(values: list[str], name: str) -> list[str]:
     found = list(filter(None, map(YEAR_LAST.search, values)))
     if not found:
         return ["dmy"]  # no date depends on it
-    proofs = {}
+    proofs: dict[str, str] = {}
     for match in found:
         one, other = int(match[1]), int(match[3])
         if min(one, other) <= 12 < max(one, other):
