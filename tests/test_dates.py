@@ -107,6 +107,18 @@ def test_a_year_with_a_digit_too_many_is_no_serial_date():
     assert periods([2018, 2019, 20199], "year") == ["2018", "2019"]
 
 
+@pytest.mark.parametrize("year", ["2,019", "2.019", "2 019", "2.019E+03", "2019.0"])
+def test_a_year_in_a_spreadsheets_number_format(year):
+    assert periods([year], "year") == ["2019"]
+    parts = pd.DataFrame({"year": [year], "month": "Mar", "text": "a"})
+    assert str(tilm.read_stream(parts, "month").periods[0]) == "2019-03"
+
+
+def test_the_order_is_not_asked_for_where_a_better_field_settles_the_time():
+    frame = pd.DataFrame({"date_unixtime": [1551780000], "date": "05.03.2019", "text": "a"})
+    assert str(tilm.read_stream(frame, "day").periods[0]) == "2019-03-05"
+
+
 def test_an_unsure_day_is_not_passed_on_as_exact():
     frame = pd.DataFrame({"date": ["03/04/2014"], "text": "a"})
     assert str(tilm.read_stream(frame).times[0]) == "2014-01-01T00:00:00"

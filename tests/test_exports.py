@@ -92,6 +92,13 @@ def test_a_whole_archive_zipped_or_not(files, tmp_path, monkeypatch):
         tilm.read_stream(tmp_path / "a.zip")
 
 
+def test_in_a_folder_other_kinds_are_passed_over_and_told(tmp_path):
+    for name, content in {"a.ris": BY_YEAR["joined.ris"], "b.xml": "<a/>", "c.txt": "Hi"}.items():
+        saved(tmp_path, name, content)
+    stream = tilm.read_stream(tmp_path)
+    assert stream.texts == TEXTS and stream.report.skipped == ["b.xml", "c.txt"]
+
+
 def test_other_compression(read):
     assert (
         read("a.ndjson.bz2", bz2.compress(BY_DAY["reddit-comments.ndjson"].encode())).texts == TEXTS
@@ -115,7 +122,7 @@ def test_other_compression(read):
         ("a.zst", b"\x28\xb5\x2f\xfd\0", "unpack it"),
         ("a.zip", b"PK", "not a zip file"),
         ("a.json", BY_MONTH["openalex.json"][:-40], "JSON is broken or cut short"),
-        ("a.json", '{"results": []}', "no column for the text"),
+        ("a.json", '{"results": []}', "holds no records"),
         ("a.xml", BY_YEAR["dblp.xml"][:-40], "XML is broken or cut short"),
     ],
     ids=range(12),

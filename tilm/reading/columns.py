@@ -89,7 +89,7 @@ def _flat(cell: object) -> object:
     if isinstance(cell, dict):
         if cell.get("date-parts") is not None:  # [[2019, 3, 5]], in Crossref and CSL
             parts = cell["date-parts"][0] if cell["date-parts"] else []
-            return "-".join(str(part) for part in parts if part)
+            return "-".join(str(part).removesuffix(".0") for part in parts if part)
         return next((_flat(cell[name]) for name in VALUES if cell.get(name) is not None), "")
     if isinstance(cell, list | tuple | np.ndarray):
         # Telegram's pieces of a message bring their own spaces. A list of words does not.
@@ -98,7 +98,17 @@ def _flat(cell: object) -> object:
     return cell
 
 
-def named_cells(table: Table, roles: list[Role]) -> pd.DataFrame:
+def usable_cells(table: Table, roles: list[Role]) -> tuple[pd.DataFrame, Export | None]:
+    """The cells under their names, if some column fits each role, and the export that they are."""
+    cells = _named_cells(table, roles)
+    export = table.export or exports.recognised(cells)
+    for role in roles:
+        if not role.exported(cells, export):
+            role.candidates(cells)
+    return cells, export
+
+
+def _named_cells(table: Table, roles: list[Role]) -> pd.DataFrame:
     """The table under its header, with no blank rows, indexed by row number in the file."""
     cells = table.cells
     check_rows(len(cells) - 1)

@@ -20,8 +20,9 @@ LAYOUTS = (
     "%Y %b, %Y %b %d, %b %Y, %b %d %Y, %d %b %Y, %a %b %d %Y, %a %d %b %Y, "
     "%Y %B, %Y %B %d, %B %Y, %B %d %Y, %d %B %Y, %A %B %d %Y, %A %d %B %Y, %B %d %Y %A"
 )
+GROUPED_YEAR = r"^([12])[,.' \xa0](\d{3})(?:[eE]\+0?3)?$"  # as a spreadsheet may show it: 2,019
 TIDYING = {
-    r"^(\d),(\d{3})$": r"\1\2",  # 2,019
+    GROUPED_YEAR: r"\1\2",
     r"^(\d+)[.,]0+$": r"\1",  # 2019.0
     r"^([12]\d{3})(\d\d)(\d\d)?$": r"\1 \2 \3",  # 20190305
     r"^(\d{4}/\d*/\d*)/.*": r"\1",  # RIS has free text after the third slash

@@ -8,7 +8,7 @@ from tilm.reading.bibtex import bibtex
 from tilm.reading.exports import key
 from tilm.reading.nested import ASSIGNMENT, json_records, xml_records
 from tilm.reading.sheets import delimited, header_of, parquet, workbook
-from tilm.reading.table import HEADER_ROWS, File, Table, not_read
+from tilm.reading.table import HEADER_ROWS, File, NotRead, Table, not_read
 from tilm.support.errors import TilmError
 
 Parser = Callable[[File], Iterator[Table]]
@@ -70,7 +70,7 @@ def parser_for(file: File, ending: str) -> Parser:
         return by_ending
     if _is_table(file):
         return delimited
-    raise TilmError(
+    raise NotRead(
         f"This {ending or 'unnamed kind of'} file is in no format that is read. If it is a table, "
         f"name its columns with text= and time=; it starts {start.strip()[:60]!r}."
     )

@@ -12,7 +12,7 @@ import pandas as pd
 
 from tilm.reading import exports
 from tilm.reading.exports import ENVELOPES, EXPORTED_FIELDS, EXPORTS, key
-from tilm.reading.table import MAX_COLUMNS, File, Table, frame_of, not_read
+from tilm.reading.table import MAX_COLUMNS, File, NotRead, Table, frame_of, not_read
 from tilm.support.errors import TilmError
 
 JSON = json.JSONDecoder(strict=False)  # a line break inside a text does no harm
@@ -45,6 +45,8 @@ def json_records(file: File) -> Iterator[Table]:
         items = (item for document in documents for item in _inside(document))
     names: dict[str, None] = {}
     cells = frame_of(_slim(_records(items), file, names, unreadable))
+    if not names and not unreadable:  # such as the last page of results
+        raise NotRead("The JSON holds no records; export it again.")
     # The other fields keep their names, which show the export and help in messages.
     others = [name for name in islice(names, MAX_COLUMNS) if name not in cells]
     yield Table(cells.reindex(columns=[*cells, *others]), unreadable=unreadable)

@@ -138,26 +138,19 @@ def _usable_tables(
     for where, table in tables(source, encoding, chosen, report.skipped):
         try:
             with blaming(where):
-                cells = columns.named_cells(table, needed)
-                export = table.export or exports.recognised(cells)
-                for role in needed:
-                    if not role.exported(cells, export):
-                        role.candidates(cells)
+                cells, export = columns.usable_cells(table, needed)
         except NoSuchColumn as error:
-            if not table.sheet and not (table.named and table.cells.empty):
+            if not table.sheet:
                 raise
             refusals.append(error)
-            report.skipped += [where] * (not table.cells.empty or not table.sheet)
-            cells = None
-        report.rows_read += len(table.unreadable)
-        report.drop("unreadable entry", [f"{where}, {place}" for place in table.unreadable])
-        if cells is None:
+            report.skipped += [where] * (not table.cells.empty)
             continue
         found = True
         if table.guessed_encoding:
             report.guessed[where] = table.guessed_encoding
-        report.rows_read += len(cells)
+        report.rows_read += len(cells) + len(table.unreadable)
         check_rows(report.rows_read)
+        report.drop("unreadable entry", [f"{where}, {place}" for place in table.unreadable])
         yield where, cells, export
     if not found:
         raise refusals[0]

@@ -14,7 +14,7 @@ import pandas as pd
 
 from tilm.reading.exports import ARCHIVES
 from tilm.reading.formats import ENDINGS, parser_for
-from tilm.reading.table import File, Table
+from tilm.reading.table import File, NotRead, Table
 from tilm.support.errors import TilmError
 from tilm.support.outputs import written_by_runs
 
@@ -45,14 +45,30 @@ def tables(
         return
     if not isinstance(source, str | Path):
         raise TilmError(f"Got a {type(source).__name__}; give a file, a folder or a DataFrame.")
+    refusals, any_read = [], False
     for name, path in _files(Path(source).expanduser(), skipped):
-        with blaming(name), _explaining():
-            file = File(_content(path), encoding, chosen)
-            found = list(parser_for(file, _ending(name))(file))
-        if not encoding and not (file.encoding or "utf").lower().startswith(("utf", "ascii")):
-            found[0].guessed_encoding = str(file.encoding)
+        try:
+            found = _parse(name, path, encoding, chosen)
+        except NotRead as refusal:
+            refusals.append(refusal)
+            skipped.append(name)
+            continue
+        any_read = True
         for table in found:
             yield f"{name}, sheet {table.sheet}" if len(found) > 1 else name, table
+    if not any_read:
+        raise refusals[0]
+
+
+def _parse(
+    name: str, path: Path | zipfile.Path, encoding: str | None, chosen: tuple[str, ...]
+) -> list[Table]:
+    with blaming(name), _explaining():
+        file = File(_content(path), encoding, chosen)
+        found = list(parser_for(file, _ending(name))(file))
+    if not encoding and not (file.encoding or "utf").lower().startswith(("utf", "ascii")):
+        found[0].guessed_encoding = str(file.encoding)
+    return found
 
 
 def _files(root: Path, skipped: list[str]) -> Iterator[tuple[str, Path | zipfile.Path]]:

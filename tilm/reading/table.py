@@ -61,8 +61,12 @@ class Table:
     unreadable: list[str] = field(default_factory=list)  # entries that could not be parsed
 
 
-def not_read(kind: str) -> TilmError:
-    return TilmError(
+class NotRead(TilmError):
+    """A file is of another kind. In a folder, it is passed over."""
+
+
+def not_read(kind: str) -> NotRead:
+    return NotRead(
         f"This is {kind}, which is not read; export the data as CSV, Excel, JSON, BibTeX or RIS."
     )
 

@@ -9,6 +9,7 @@ from tilm.paper.periods import Calendar, choose_period, periods_up_to
 from tilm.reading import exports
 from tilm.reading.columns import Role, has_any, present, strings
 from tilm.reading.dates import DAY, spans_of
+from tilm.reading.days import GROUPED_YEAR
 from tilm.reading.exports import JOINED, Export, key
 from tilm.support.errors import TilmError
 
@@ -29,7 +30,7 @@ class TimeColumns:
     def __init__(
         self, cells: pd.DataFrame, role: Role, export: Export | None, date_order: str | None
     ) -> None:
-        self.role = role
+        self.role, self.rows = role, len(cells)
         names = role.exported(cells, export)
         bibliographic = role.chosen is None and has_any(cells, exports.BIBLIOGRAPHIC)
         self.ranked = bool(names) or bibliographic  # whether the best may overrule the others
@@ -47,6 +48,7 @@ class TimeColumns:
         Columns fill each other's gaps. One that is mostly unusable does not count.
         """
         read = {name: self._binned(name, unit) for name in self.written}
+        self._check_order(read)
         usable = [name for name in read if self._is_usable(name, read[name]["problem"])]
         if not usable and any((rows["problem"] != NO_TIME).any() for rows in read.values()):
             raise self._unusable(read, unit)
@@ -72,17 +74,22 @@ class TimeColumns:
         spans, written = self.spans[name], self.written[name]
         first, last = spans["first"].to_numpy(), spans["last"].to_numpy()
         start, end = (unit.numbers(seconds.astype("datetime64[s]")) for seconds in (first, last))
-        unsure = spans["unsure"].to_numpy()
-        if (unsure & (start != end)).any():
-            example = written[unsure & (start != end)].iloc[0]
-            raise TilmError(
-                f"In column {name!r}, {example!r} could have the day or the month first; "
-                "say which with date_order='dmy' or date_order='mdy'."
-            )
         cases = [(written == "").to_numpy(bool), first > last, start != end]
         problem = np.select(cases, [NO_TIME, UNREADABLE, TOO_COARSE], FINE)
-        rows = {"first": first, "last": last, "number": start, "problem": problem, "unsure": unsure}
-        return pd.DataFrame(rows, index=spans.index)
+        return spans.assign(number=start, problem=problem)
+
+    def _check_order(self, read: dict[str, pd.DataFrame]) -> None:
+        """Ask for the order of day and month if a row's period depends on it."""
+        unsettled = np.ones(self.rows, bool)
+        for name, rows in read.items():
+            in_doubt = rows["unsure"] & (rows["problem"] == TOO_COARSE) & unsettled
+            if in_doubt.any():
+                raise TilmError(
+                    f"In column {name!r}, {self.written[name][in_doubt].iloc[0]!r} could have the "
+                    "day or the month first; say which with date_order='dmy' or date_order='mdy'."
+                )
+            if self.ranked:
+                unsettled &= rows["problem"].to_numpy() != FINE
 
     def _is_usable(self, name: str, problem: pd.Series) -> bool:
         good = (problem == FINE).sum()
@@ -115,6 +122,7 @@ def _usual(names: list[str], bibliographic: bool) -> list[str]:
 def _joined(cells: pd.DataFrame, names: list[str]) -> pd.Series:
     """One time from its parts, such as "2019" and "MAR 5"."""
     joined, *parts = (strings(cells[name]).str.removesuffix(".0") for name in names)
+    joined = joined.str.replace(GROUPED_YEAR, r"\1\2", regex=True)
     only_a_year = joined.str.fullmatch(r"(?:\d{4})?")
     unbroken = joined != ""
     for name, part in zip(names[1:], parts, strict=True):
