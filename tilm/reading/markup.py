@@ -15,7 +15,7 @@ BLOCK_TAG = re.compile(rf"</?(?:\w+:)?(?:{BLOCKS})\b[^<>]*>", re.I)
 TAG = re.compile(r"</?[a-z!][^<>]*>", re.I)
 ENTITY = re.compile(r"&(#\d+;|#x[\da-fA-F]+;|\w+;)")
 PLACEHOLDER = (
-    r"(?i)\[ ?(?:deleted(?: by user)?|removed(?: by \w+)?|no title(?: available)?|"
+    r"\[ ?(?:deleted(?: by user)?|removed(?: by \w+)?|no title(?: available)?|"
     r"no abstract available|not available) ?\]\.?"
 )
 
@@ -44,4 +44,6 @@ def _character(entity: re.Match[str]) -> str:
 
 def is_placeholder(texts: pd.Series) -> pd.Series:
     """What a source writes where it has no text, such as "[deleted]"."""
-    return texts.str.fullmatch(PLACEHOLDER)
+    found = texts.str.startswith("[")  # which rules out most at once
+    found[found] = texts[found].str.lower().str.fullmatch(PLACEHOLDER).to_numpy(bool)
+    return found

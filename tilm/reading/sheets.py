@@ -61,7 +61,7 @@ def delimited(file: File) -> Iterator[Table]:
         spans_lines = separator == "\t" and reader.line_num > len(rows)
         if spans_lines and any("\t" in cell and "\n" in cell for row in rows for cell in row):
             continue  # two stray quotation marks have swallowed the rows between them
-        yield Table(_padded(rows), named=False)
+        yield Table(_frame(rows), named=False)
         return
     raise TilmError(
         f"A quotation mark at or before line {reader.line_num:,} is out of place; put that field "
@@ -82,11 +82,10 @@ def _requoted(line: str, width: int) -> str:
     return mended.getvalue()
 
 
-def _padded(rows: list[tuple]) -> pd.DataFrame:
-    width = max(map(len, rows), default=0)
-    if width > MAX_COLUMNS:
+def _frame(rows: list[tuple]) -> pd.DataFrame:
+    if max(map(len, rows), default=0) > MAX_COLUMNS:
         raise TilmError(f"A row has more than {MAX_COLUMNS:,} columns; keep only those needed.")
-    return pd.DataFrame([row + (None,) * (width - len(row)) for row in rows], dtype=object)
+    return pd.DataFrame(rows, dtype=object)  # short rows are filled with None
 
 
 def workbook(file: File) -> Iterator[Table]:
