@@ -70,7 +70,6 @@ def _instants(values: pd.Series, name: str) -> np.ndarray:
         found[serials.index] = seconds.astype("datetime64[s]")
 
     iso = values[values.str.fullmatch(ISO)].str.replace(r"\.\d+", "", regex=True)
-    iso = iso.str.replace(r"([T ][\d:]+)$", r"\1Z", regex=True)  # or pandas 2 borrows a zone
     times = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
     found[iso.index] = times.dt.tz_convert(None).to_numpy("datetime64[s]")
     return found
