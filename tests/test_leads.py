@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tilm
 from benchmarks import planted
-from tilm.influence.evidence import LAGS, Pair, Sides
+from tilm.influence.evidence import LAGS, LONGEST_ODDS, Pair, Sides
 from tilm.influence.significance import chance_of, holm
 from tilm.influence.stories import find_stories
 from tilm.influence.terms import Corpus, words_of
@@ -189,7 +189,8 @@ def test_stories_and_evidence_agree_with_comparing_every_text_with_every_other()
     for s, t in product(range(len(pair.periods)), repeat=2):
         if (lag := pair.periods[t] - pair.periods[s]) in LAGS:
             forward, backward = pair.sizes_a[s] * pair.sizes_b[t], pair.sizes_a[t] * pair.sizes_b[s]
-            expected[lag == LAGS] += 2 / (1 / forward + 1 / backward) * a[s] @ b[t]
+            if max(forward, backward) <= LONGEST_ODDS * min(forward, backward):
+                expected[lag == LAGS] += 2 / (1 / forward + 1 / backward) * a[s] @ b[t]
     assert np.allclose(pair.evidence.likeness["words"].sum(axis=0), expected, 1e-3, 1e-2)
 
 

@@ -13,7 +13,6 @@ from tilm.plots.results import (
     influence_map,
     score_bars,
     score_by_period,
-    topic_heatmap,
 )
 from tilm.plots.style import (
     BLACK,

@@ -1,4 +1,4 @@
-"""Figures of scores and topic shares."""
+"""Figures of scores."""
 
 from collections.abc import Sequence
 
@@ -76,17 +76,4 @@ def influence_map(cells: pd.DataFrame) -> Figure:
         ax.set(title=f"against {name}", ylabel="source" if rival == "lstm" else "")
         ax.tick_params(axis="y", rotation=0)
     figure.colorbar(axes[0].collections[0], ax=axes, label="perplexity saved, %")
-    return figure
-
-
-def topic_heatmap(shares: pd.DataFrame, names: Sequence[str]) -> Figure:
-    """Topic shares by period. Topics go from those that peak early to those that peak late."""
-    table = shares.set_axis(list(names), axis="columns")
-    middle = table.mul(range(len(table)), axis="index").sum() / table.sum()
-    table = table[middle.sort_values().index].set_axis(table.index.astype(str)).T
-    figure, ax = plt.subplots(figsize=(9.5, 0.24 * len(table) + 1.1))
-    step = 1 + len(shares) * len(table.columns[0]) // 60  # as many labels as have room
-    look = {"cmap": "mako_r", "cbar_kws": {"label": "share θ"}}
-    sns.heatmap(table, xticklabels=step, yticklabels=True, ax=ax, **look)
-    ax.set(xlabel="period", ylabel="")
     return figure
