@@ -183,6 +183,15 @@ def test_joined_and_wrapped_entries_lose_nothing(read, titles, layout, between):
     assert list(read("a.txt", content, encoding="utf-8").texts) == titles
 
 
+@pytest.mark.parametrize("damaged", [0, 1, 2])
+def test_an_entry_without_its_start_is_counted(read, damaged):
+    entries = [f"TY  - JOUR\nTI  - Bees\nPY  - {year}\nER  - \n" for year in (2019, 2020, 2021)]
+    entries[damaged] = entries[damaged].replace("TY  -", "TY  –")
+    stream = read("a.ris", "".join(entries))
+    assert (stream.report.rows_read, stream.report.rows_dropped) == (3, 1)
+    assert 2019 + damaged not in stream.numbers
+
+
 def test_an_entry_without_its_end_does_not_swallow_the_next(read):
     content = "TY  - JOUR\nTI  - Bees\nPY  - 2019\nTY  - JOUR\nTI  - Owls\nPY  - 2021\nER  - \n"
     assert rows_of(read("a.ris", content)) == [(2019, "Bees"), (2021, "Owls")]

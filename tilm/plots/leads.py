@@ -85,7 +85,7 @@ def _strengths(ax: Axes, pairs: pd.DataFrame, strengths: pd.DataFrame, period: s
         line = "-" if pair.verdict == "leads" else ":"
         ax.plot(own["lag"], own["strength"], line + marker, color=colour, markersize=4, label=label)
     ax.axvline(0, color=BLACK, linewidth=0.8)
-    ax.set(title="Strength at each lag", ylabel="likeness (1 is the pair's greatest)")
+    ax.set(title="Strength at each lag", ylabel="likeness, of its peak")
     ax.set(xlabel=f"{period}s by which the follower's text is later")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     low, high = ax.get_ylim()

@@ -83,9 +83,11 @@ def _requoted(line: str, width: int) -> str:
 
 
 def _frame(rows: list[tuple]) -> pd.DataFrame:
-    if max(map(len, rows), default=0) > MAX_COLUMNS:
+    width = max(map(len, rows), default=0)
+    if width > MAX_COLUMNS:
         raise TilmError(f"A row has more than {MAX_COLUMNS:,} columns; keep only those needed.")
-    return pd.DataFrame(rows, dtype=object)  # short rows are filled with None
+    filled = [row + (None,) * (width - len(row)) for row in rows]
+    return pd.DataFrame(filled, dtype=object)
 
 
 def workbook(file: File) -> Iterator[Table]:

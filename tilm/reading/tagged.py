@@ -32,14 +32,22 @@ class Tagged:
     def __call__(self, file: File) -> Iterator[Table]:
         # Where two exports were joined, the second one's byte order mark stands inside the file.
         text = re.sub(r"\r+\n?|\ufeff", "\n", file.text().read()).replace("\xa0", " ")
-        _preamble, *entries = re.split(self.start, text, flags=re.M)
+        preamble, *entries = re.split(self.start, text, flags=re.M)
         check_rows(len(entries))
-        unreadable = []
+        unreadable = self._without_a_start(preamble, entries) if self.end else []
         if entries and not re.search(self.end, entries[-1], flags=re.M):
             unreadable.append(f"entry {len(entries)}, which has no ER line")
             entries.pop()
         cells = frame_of(map(self.parse, entries))
         yield Table(cells, export=EXPORTS[self.export], unreadable=unreadable)
+
+    def _without_a_start(self, preamble: str, entries: list[str]) -> list[str]:
+        """An entry whose first line is damaged shows as one end too many."""
+        ends = [len(re.findall(self.end, part, flags=re.M)) for part in [preamble, *entries]]
+        lost = ["before entry 1"] * ends[0]
+        for number, count in enumerate(ends[1:], start=1):
+            lost += [f"after entry {number}"] * (count - 1)
+        return lost
 
 
 def _ris(entry: str) -> dict[str, Any]:
