@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from tilm.plots.style import BLUE, GREY, RED, metric_label, plain
 from tilm.support.errors import TilmError
@@ -55,7 +55,7 @@ def gains(comparisons: pd.DataFrame) -> Figure:
         ax.set_xlabel("gain")
         if metric.startswith("perplexity"):
             ax.set_xlabel("share of perplexity saved")
-            ax.xaxis.set_major_formatter(PercentFormatter(1))
+            ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.3g}%"))
     shown = [verdict for verdict in VERDICT_LOOKS if verdict in set(comparisons["verdict"])]
     marks = [Line2D([], [], linestyle="", label=each, **VERDICT_LOOKS[each]) for each in shown]
     figure.legend(handles=marks, loc="outside right center", frameon=False)
