@@ -96,7 +96,7 @@ def test_unequal_sizes_and_spans_with_empty_periods_and_a_stray_date():
 )
 def test_few_false_leads(make):
     rng, frame = np.random.default_rng(0), news(90, 15)
-    assert sum(first_row(make(frame, rng))["verdict"] == "leads" for _ in range(40)) <= 2
+    assert sum(first_row(make(frame, rng))["verdict"] == "leads" for _ in range(200)) <= 10
 
 
 def test_the_calendar_does_not_pass_for_a_lead():
