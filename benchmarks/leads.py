@@ -133,8 +133,15 @@ def leads_false(trials=200):
             lambda: planted.split(venues[rng.integers(3)], rng, rng.choice([0.5, 1 / 11])),
             "year",
         )
+
+    def drifting(days, steady):
+        return planted.drifting(days, rng, rng.choice([3, 15, 300]), steady)
+
     for steady, name in ((True, "steady drift"), (False, "random drift")):
-        count(name, lambda s=steady: planted.drifting(60, rng, rng.choice([3, 15, 300]), s))
+        for days in (60, 120):
+            count(f"{name}, {days} days", partial(drifting, days, steady))
+        yearly = partial(drifting, 140, steady)
+        count(f"{name}, 20 years", lambda make=yearly: planted.weeks_as_years(make()), "year")
 
 
 def granger_p(cause, effect):

@@ -67,6 +67,12 @@ def handover(frame, rng):
     return split(frame, rng, 0.9 - 0.8 * frame["time"].rank(pct=True))
 
 
+def weeks_as_years(frames):
+    """Few periods with many texts each, in which drift stands far above the noise."""
+    start = min(frame["time"].min() for frame in frames)
+    return [frame.assign(time=2000 + (frame["time"] - start).dt.days // 7) for frame in frames]
+
+
 def drifting(days, rng, themes, steady):
     """Made-up texts. Each stream's mix of themes moves by itself: steadily, or as a random walk."""
     frames = []

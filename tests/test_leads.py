@@ -91,8 +91,9 @@ def test_unequal_sizes_and_spans_with_empty_periods_and_a_stray_date():
         lambda frame, rng: planted.split(frame, rng, 1 / 11),
         planted.rhythms,
         lambda frame, rng: planted.drifting(40, rng, 3, steady=False),
+        lambda frame, rng: planted.drifting(120, rng, 15, steady=False),
     ],
-    ids=["halves", "a tenth", "rhythms", "drift"],
+    ids=["halves", "a tenth", "rhythms", "drift", "long drift"],
 )
 def test_few_false_leads(make):
     rng, frame = np.random.default_rng(0), news(90, 15)
@@ -171,7 +172,8 @@ def test_names_stay_whole_and_links_go(text, words):
     assert words_of(text) == words.split()
 
 
-def test_stories_and_evidence_agree_with_comparing_every_text_with_every_other():
+@pytest.mark.parametrize(("part", "degree"), [("likeness", 0), ("swift", 2)])
+def test_stories_and_evidence_agree_with_comparing_every_text_with_every_other(part, degree):
     rng, frame = np.random.default_rng(0), news(80, 6)
     corpus = Corpus.of(list(planted.pair(*planted.split(frame, rng, 0.3)).values()), None, 0)
     words = pd.Series(corpus.texts).str.get_dummies(" ").to_numpy()
@@ -184,14 +186,19 @@ def test_stories_and_evidence_agree_with_comparing_every_text_with_every_other()
 
     days = (corpus.times - corpus.times[0]).astype("timedelta64[D]").astype(int)
     pair = Pair(corpus, stories, Sides(np.arange(len(days)), corpus.owners == 0, days))
-    a, b = (each.uses.toarray() / each.sizes[:, None] - each.usual for each in pair.usages)
+    mix, beyond_the_trend = np.sqrt(1 / (1 / pair.sizes_a + 1 / pair.sizes_b)), []
+    for uses, sizes in zip(pair.uses, (pair.sizes_a, pair.sizes_b), strict=True):
+        rates = uses.toarray() / sizes[:, None]
+        trends = np.polyfit(pair.periods, rates, degree, w=mix)
+        beyond_the_trend.append(rates - np.vander(pair.periods, degree + 1) @ trends)
+    a, b = beyond_the_trend
     expected = np.zeros(len(LAGS))
     for s, t in product(range(len(pair.periods)), repeat=2):
         if (lag := pair.periods[t] - pair.periods[s]) in LAGS:
             forward, backward = pair.sizes_a[s] * pair.sizes_b[t], pair.sizes_a[t] * pair.sizes_b[s]
             if max(forward, backward) <= LONGEST_ODDS * min(forward, backward):
                 expected[lag == LAGS] += 2 / (1 / forward + 1 / backward) * a[s] @ b[t]
-    assert np.allclose(pair.evidence.likeness["words"].sum(axis=0), expected, 1e-3, 1e-2)
+    assert np.allclose(getattr(pair.evidence, part)["words"].sum(axis=0), expected, 1e-3, 1e-2)
 
 
 def test_p_agrees_with_trying_every_toss_and_holm_with_a_case_by_hand():

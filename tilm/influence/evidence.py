@@ -14,13 +14,14 @@ from scipy import sparse
 
 from tilm.influence.stories import Stories
 from tilm.influence.terms import Corpus
+from tilm.influence.usage import Usage
 
 MAX_LAG = 12
 LAGS = np.arange(-MAX_LAG, MAX_LAG + 1)  # at a positive lag, A comes first
 MOST_STRETCHES = 48
 PHASES = 7  # parts of a period, such as the days of a week
 LONGEST_ODDS = 10.5
-PERIODS_AT_ONCE = 64
+TREND_DEGREE = 2  # of two slow trends one is ahead by luck, so a lead must show without them
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Evidence:
     """Weighted sums of likeness, and the sums of their weights. All are (stretches, LAGS)."""
 
     likeness: dict[str, np.ndarray]  # by statistic
+    swift: dict[str, np.ndarray]  # the same, without each term's slow trend
     weights: np.ndarray  # the same at a lag and at its opposite
 
 
@@ -115,14 +117,23 @@ class Pair:
     def evidence(self) -> Evidence:
         if not len(self.periods):
             nothing = np.zeros((1, len(LAGS)))
-            return Evidence({"stories": nothing, "words": nothing}, nothing)
-        a, b = self.usages
-        sums = {"stories": self._shared_stories(), "words": a.products(b, self.s, self.t)}
-        likeness = {
-            statistic: self._by_stretch(self.weights * total / self.text_pairs)
-            for statistic, total in sums.items()
-        }
-        return Evidence(likeness, self._by_stretch(self.weights))
+            neither = {"stories": nothing, "words": nothing}
+            return Evidence(neither, neither, nothing)
+
+        def weighed(totals: np.ndarray) -> np.ndarray:
+            return self._by_stretch(self.weights * totals / self.text_pairs)
+
+        stories = weighed(self._shared_stories())
+        a, b = self.usages(degree=0)
+        raw = a.raw_products(b, self.s, self.t, MAX_LAG)
+        words = weighed(raw - a.expected_products(b, self.s, self.t))
+        a, b = self.usages(TREND_DEGREE)
+        swift_words = weighed(raw - a.expected_products(b, self.s, self.t))
+        return Evidence(
+            {"stories": stories, "words": words},
+            {"stories": stories, "words": swift_words},
+            self._by_stretch(self.weights),
+        )
 
     def _by_stretch(self, values: np.ndarray) -> np.ndarray:
         """Sum by lag, and by the stretch of time that holds the midpoint of s and t."""
@@ -164,50 +175,19 @@ class Pair:
         return tables[0], tables[1]
 
     @cached_property
-    def usages(self) -> tuple["Usage", "Usage"]:
+    def uses(self) -> tuple[sparse.csr_array, sparse.csr_array]:
         """A's and B's. A use weighs less if the term is common, and less in a burst."""
         a, b = self.counts
         worth = a + b
         periods_with = np.bincount(worth.indices, minlength=worth.shape[1])
         rarity = np.log1p(len(self.periods) / periods_with.clip(min=1), dtype=np.float32)
         worth.data = rarity[worth.indices] / np.sqrt(worth.data)
-        # What is usual is taken over the same mix of periods for both.
-        mix = 1 / (1 / self.sizes_a + 1 / self.sizes_b)
-        usages = []
-        for counts, sizes in ((a, self.sizes_a), (b, self.sizes_b)):
-            uses = counts * worth
-            usages.append(Usage(uses, sizes, (mix / mix.sum() / sizes) @ uses))
-        return usages[0], usages[1]
+        return a * worth, b * worth
 
-
-@dataclass(frozen=True)
-class Usage:
-    """A stream's `uses` less those expected, `sizes` x `usual`: too large a table to write out."""
-
-    uses: sparse.csr_array  # (periods, terms)
-    sizes: np.ndarray  # texts in each period
-    usual: np.ndarray  # each term's uses in a text
-
-    def products(self, other: "Usage", s: np.ndarray, t: np.ndarray) -> np.ndarray:
-        """Our row s times the other's row t, for each s and t, with the brackets multiplied out."""
-        both_used = np.empty(len(s))
-        for start in range(0, len(self.sizes), PERIODS_AT_ONCE):
-            stop, earliest = start + PERIODS_AT_ONCE, max(start - MAX_LAG, 0)
-            block = (self.uses[start:stop] @ other.uses[earliest : stop + MAX_LAG].T).toarray()
-            part = slice(*np.searchsorted(s, [start, stop]))
-            both_used[part] = block[s[part] - start, t[part] - earliest]
-        return (
-            both_used
-            - (self.uses @ other.usual)[s] * other.sizes[t]
-            - self.sizes[s] * (other.uses @ self.usual)[t]
-            + self.sizes[s] * other.sizes[t] * (self.usual @ other.usual)
-        )
-
-    def products_by_term(self, other: "Usage", weights: sparse.csr_array) -> np.ndarray:
-        """The same products, weighted by (s, t) and summed over the periods, for each term."""
-        return (
-            (self.uses * (weights @ other.uses)).sum(axis=0)
-            - ((weights @ other.sizes) @ self.uses) * other.usual
-            - self.usual * ((self.sizes @ weights) @ other.uses)
-            + (self.sizes @ weights @ other.sizes) * self.usual * other.usual
-        )
+    def usages(self, degree: int) -> tuple[Usage, Usage]:
+        """Beyond each term's mean (degree 0), or beyond a curve through time of that degree."""
+        mix = 1 / (1 / self.sizes_a + 1 / self.sizes_b)  # the same mix of periods for both
+        time = (self.periods - self.periods.mean()) / (np.ptp(self.periods) or 1)
+        powers = np.vander(time, degree + 1)
+        a, b = self.uses
+        return Usage.fit(a, self.sizes_a, powers, mix), Usage.fit(b, self.sizes_b, powers, mix)

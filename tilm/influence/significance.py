@@ -17,7 +17,8 @@ RUNS = [
     *((first, first + 2) for first in range(2, MAX_LAG - 1, 2)),
 ]
 IN_RUN = np.array([(first <= LAGS) & (last >= LAGS) for first, last in RUNS]).T  # (LAGS, RUNS)
-LONGEST_SHORT_LAG = 5
+LONGEST_SHORT_LAG = 3
+NEIGHBOURS = 2  # stretches to each side that share some of their luck
 FEW_FLIPS, MANY_FLIPS = 1000, 20_000
 
 
@@ -32,19 +33,39 @@ class Finding:
 
 
 def find_lead(evidence: Evidence, seed: int, statistics: Collection[str] = STATISTICS) -> Finding:
-    """Try each statistic, and their sum, on each run of lags."""
-    tried = [in_units_of_noise(evidence.likeness[name]) for name in statistics]
-    if len(tried) > 1:
-        tried.append(np.sum(tried, axis=0))
-    advantages = [advantage_of(likeness) for likeness in tried]
-    # A's advantage in each stretch: (stretches, statistics x runs).
-    whole = np.hstack([advantage @ IN_RUN for advantage in advantages])
-    sharp = np.hstack([advantage @ _less_drift(evidence) for advantage in advantages])
-    z_whole, z_sharp = (each.sum(axis=0) / length_of(each) for each in (whole, sharp))
+    """Try each statistic on each run of lags. A lead must show whole, and also without drift."""
+    # All three are (stretches, statistics x runs).
+    whole = _advantages(evidence.likeness, statistics, IN_RUN)
+    sharp = _advantages(evidence.swift, statistics, _less_drift(evidence))
+    weights = np.tile(evidence.weights @ IN_RUN, whole.shape[1] // len(RUNS))
+    # A few busy stretches must not toss all the coins.
+    evening = 1 / np.sqrt(weights + 0.1 * weights.mean(axis=0) + 1e-9)
+    weights, whole, sharp = weights * evening, whole * evening, sharp * evening
+    z_whole, z_sharp = _z_of(whole, weights), _z_of(sharp, weights)
     z = np.minimum(np.abs(z_whole), np.abs(z_sharp)) * (z_whole * z_sharp > 0)
     best = int(z.argmax())
     p = chance_of(z[best], whole / length_of(whole), seed)
     return Finding(p, bool(z_whole[best] >= 0), RUNS[best % len(RUNS)], z[best])
+
+
+def _advantages(
+    likeness: dict[str, np.ndarray], statistics: Collection[str], runs: np.ndarray
+) -> np.ndarray:
+    """A's advantage in each stretch, by each statistic and by their sum."""
+    tried = [in_units_of_noise(likeness[name]) for name in statistics]
+    if len(tried) > 1:
+        tried.append(np.sum(tried, axis=0))
+    return np.hstack([advantage_of(each) @ runs for each in tried])
+
+
+def _z_of(advantages: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each column's sum in units of its noise, which is larger if neighbours err together."""
+    steady = (advantages * weights).sum(axis=0) / length_of(weights) ** 2
+    errors = advantages - steady * weights
+    together = np.zeros(advantages.shape[1])
+    for apart in range(1, NEIGHBOURS + 1):
+        together += 2 * (errors[:-apart] * errors[apart:]).sum(axis=0)
+    return advantages.sum(axis=0) / np.sqrt(length_of(advantages) ** 2 + together.clip(min=0))
 
 
 def _less_drift(evidence: Evidence) -> np.ndarray:

@@ -29,7 +29,7 @@ class Travelled:
 
     def terms(self) -> pd.Series:
         """The terms that add most to the lead, by their numbers. No two have a word in common."""
-        pair, (a, b) = self.pair, self.pair.usages
+        pair, (a, b) = self.pair, self.pair.usages(degree=0)
         signed = np.sign(pair.lags) * self._in_the_run(np.abs(pair.lags))
         signed = signed * pair.weights / pair.text_pairs
         weights = sparse.csr_array((signed, (pair.s, pair.t)), shape=(len(pair.periods),) * 2)
