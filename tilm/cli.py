@@ -46,7 +46,7 @@ def _add_options_of_compare(add: Callable[..., object]) -> None:
     add("--seed", type=int, metavar="N", help="the first seed (default: 0)")
     add("--epochs", type=int, metavar="N", help="of the fitted protocol (default: 40)")
     add("--device", help="auto (default), cpu or cuda")
-    add("--period", help="year (default), quarter, month, week or day")
+    add("--period", help="year (default), quarter, month, week, day, or auto for one file")
     for column in ("text", "time", "stream"):
         add(f"--{column}", metavar="COLUMN", help=f"the column of each {column}, if not found")
     add("--date-order", metavar="ORDER", help="dmy or mdy, where the dates do not tell")

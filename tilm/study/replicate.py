@@ -110,7 +110,7 @@ def _check(values: dict[str, Any]) -> None:
             raise TilmError(f"There is no file or folder {path}; check the path.")
     for name in ("neighbours", "map_venues"):
         venues_in(name, values.get(name, ""))
-    check_choice("period", values.get("period", "year"), FREQUENCIES)
+    check_choice("period", values.get("period", "auto"), [*FREQUENCIES, "auto"])
 
 
 def _announcement(visits: list[Visit], values: dict[str, Any], jobs: list[Experiment]) -> str:
