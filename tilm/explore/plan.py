@@ -31,7 +31,7 @@ class Plan:
         target: str = "",
         source: str = "",
         test_periods: int = 2,
-        forecast_words: int = 30_000,
+        forecast_words: int = 20_000,
         seed: int = 0,
     ) -> None:
         self.read = dict(streams)
