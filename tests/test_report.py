@@ -97,5 +97,4 @@ def test_the_reference_verdicts_follow_from_the_reference_results():
     folder = KIT / "outputs" / "reference"
     stored = read_table(folder / "claims.csv").set_index(["test", "claim"])["verdict"]
     found = verdicts(read_table(folder / "results.csv"))
-    judged = found[found != "not run"]  # perplexities and trends need tables that are not kept
-    assert len(judged) > 20 and judged.equals(stored[judged.index])
+    assert {"holds", "fails", "inconclusive"} <= set(found) and found.equals(stored)
