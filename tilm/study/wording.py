@@ -41,7 +41,8 @@ def findings(comparisons: pd.DataFrame, how_to_settle: str) -> list[str]:
             f"In {len(unsure)} of {total} comparisons there are too few seeds for a verdict, since "
             f"a trained model needs {FEWEST_SEEDS}. To settle them, run {how_to_settle}."
         )
-        sentences.append(_in_words(next(unsure.itertuples()), "may be ahead of"))
+        widest = max(unsure.itertuples(), key=lambda row: abs(row.gain))
+        sentences.append(_in_words(widest, "may be ahead of"))
     return sentences
 
 

@@ -13,6 +13,7 @@ from tilm.catalogue import MODELS, VARIANTS
 from tilm.support.files import write_atomically
 
 NOTHING = {"tables": {}, "means": pd.DataFrame(), "failures": pd.DataFrame(), "course": None}
+LESSON_MODELS = {"static twin": "the forecaster, blind to dates"}  # which a notebook makes itself
 
 
 def write_page(folder: Path, run: dict[str, Any], **parts: Any) -> None:
@@ -37,7 +38,7 @@ def write_page(folder: Path, run: dict[str, Any], **parts: Any) -> None:
 def about_model(arguments: Mapping[str, Any]) -> str:
     """What it is, and each argument that was given."""
     entry = MODELS.get(arguments["model"]) or VARIANTS.get(arguments["model"])
-    about = entry.about if entry else ""
+    about = entry.about if entry else LESSON_MODELS.get(arguments["model"], "")
     if "sequence_generator" in arguments:
         about = f"{arguments['model']} with a network of your own"
     given = [
