@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# Two tests at a time on one thread each end sooner than one on two.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
 
 .PHONY: replicate lab test test-notebooks test-gpu test-newest test-lowest notebooks bench
 
@@ -13,14 +15,14 @@ test: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -m "not slow"
+	$(PYTEST) -m "not slow"
 	$(MAKE) test-notebooks
-	$(BIN)/pytest -q -m slow
+	$(PYTEST) -m slow
 
 # papermill fills the cache. On it, nbval compares the lessons' and the solutions' outputs.
 test-notebooks: .venv/installed
 	$(BIN)/tilm replicate --out outputs/test
-	$(BIN)/pytest -q --nbval notebooks
+	$(PYTEST) --dist loadscope --nbval notebooks
 
 test-gpu: export TILM_DEVICE := cuda
 test-gpu: .venv/installed  ## fails where there is no GPU
