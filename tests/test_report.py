@@ -1,5 +1,6 @@
 from collections import Counter
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,6 +92,21 @@ def test_users_text_stays_text_in_the_page(tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert name not in page and page.count("&lt;b&gt;news") > 2
     assert "claims" not in page.split("</style>")[1]
+
+
+def test_a_notebooks_page_has_its_markup_and_not_a_users(tmp_path):
+    text, new = "<i>news</i>", nbformat.v4
+    table = {"text/html": pd.DataFrame({"title": [text]}).to_html()}
+    outputs = [new.new_output("stream", text=text), new.new_output("display_data", table)]
+    cells = [new.new_markdown_cell("## Topics"), new.new_code_cell(outputs=outputs)]
+    (tmp_path / "executed").mkdir()
+    nbformat.write(new.new_notebook(cells=cells), tmp_path / "executed" / "11.ipynb")
+    write_csv(tmp_path / "results.csv", pd.DataFrame(columns=COLUMNS))
+    about = {"profile": "course", "versions": {}, "hardware": {}, "checksums": {}, "parameters": {}}
+    write_run_report(tmp_path, about)
+    page = (tmp_path / "executed" / "11.html").read_text("utf-8")
+    assert '<h2 id="Topics">' in page and "<th>title</th>" in page
+    assert text not in page and page.count("&lt;i&gt;news") == 2
 
 
 def test_the_reference_verdicts_follow_from_the_reference_results():

@@ -148,7 +148,9 @@ def _notebook_pages(folder: Path) -> list[str]:
     """A browser would download a notebook, so each gets a page."""
     from nbconvert import HTMLExporter
 
-    exporter = HTMLExporter(sanitize_html=True, require_js_url="", mermaid_js_url="")
+    # Its sanitiser would garble headings and tables. The lessons show a user's text only in
+    # printed lines and tables, which are escaped.
+    exporter = HTMLExporter(require_js_url="", mermaid_js_url="")
     pages = []
     for notebook in sorted(folder.glob("executed/**/*.ipynb")):
         page = notebook.with_suffix(".html")
