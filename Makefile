@@ -32,13 +32,13 @@ test-gpu: .venv/installed  ## fails where there is no GPU
 	$(BIN)/python -m benchmarks training own_network --input small
 
 # The quick tests at either end of what pyproject.toml allows, each in an environment of its own.
-ELSEWHERE = $(BIN)/uv run --isolated --no-project --with-editable ".[dev]"
+ELSEWHERE = OMP_NUM_THREADS=1 $(BIN)/uv run --isolated --no-project --with-editable ".[dev]"
 
 test-newest: .venv/installed
-	$(ELSEWHERE) --python 3.13 python -m pytest -q -m "not slow"
+	$(ELSEWHERE) --python 3.13 python -m pytest -q -n 2 -m "not slow"
 
 test-lowest: .venv/installed
-	$(ELSEWHERE) --python 3.11 --resolution lowest-direct python -m pytest -q -m "not slow"
+	$(ELSEWHERE) --python 3.11 --resolution lowest-direct python -m pytest -q -n 2 -m "not slow"
 
 notebooks: .venv/installed  ## store fresh outputs in the committed notebooks
 	$(BIN)/python -m tests.refresh_notebooks
