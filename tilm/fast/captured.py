@@ -36,7 +36,7 @@ def padded(batch: Batch, texts: int, steps: int) -> Batch:
     return Batch(
         nn.functional.pad(batch.words, more, value=MARKER),
         nn.functional.pad(batch.targets, more, value=PADDING),
-        nn.functional.pad(batch.history, (0, 0, 0, more_texts)),
+        torch.cat([batch.history, batch.history.new_zeros(more_texts, batch.history.shape[1])]),
     )
 
 

@@ -24,9 +24,7 @@ def without_markup(texts: pd.Series) -> pd.Series:
     marked = texts.str.contains("[<&]").to_numpy(bool)
     if not marked.any():
         return texts
-    texts = texts.copy()
-    texts[marked] = [_plain(text) for text in texts[marked].tolist()]
-    return texts
+    return texts.mask(marked, texts[marked].map(_plain))
 
 
 def _plain(text: str) -> str:
