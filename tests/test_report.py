@@ -113,4 +113,5 @@ def test_the_reference_verdicts_follow_from_the_reference_results():
     folder = KIT / "outputs" / "reference"
     stored = read_table(folder / "claims.csv").set_index(["test", "claim"])["verdict"]
     found = verdicts(read_table(folder / "results.csv"))
+    assert (found != "not run").sum() > 20
     assert {"holds", "fails", "inconclusive"} <= set(found) and found.equals(stored)

@@ -11,7 +11,7 @@ import pandas as pd
 from tilm.influence.enough import finest_period, periods_told_apart
 from tilm.influence.search import Search
 from tilm.influence.significance import LEVEL, STATISTICS, holm
-from tilm.paper.periods import FREQUENCIES
+from tilm.paper.periods import PERIOD_CHOICES
 from tilm.paper.stop_words import StopWords, check_stop_words
 from tilm.paper.streams import MAX_TEXTS, Stream, Streams, listed_streams
 from tilm.support.errors import TilmError, check_choice, check_seed
@@ -82,7 +82,7 @@ def lead_lag(
 ) -> Leads:
     """Test every pair of streams for a lead. See docs/leads.md."""
     listed = _checked(streams)
-    period = check_choice("period", period, [*FREQUENCIES, "auto"])
+    period = check_choice("period", period, PERIOD_CHOICES)
     statistic = check_choice("statistic", statistic, ["both", *STATISTICS])
     check_stop_words(stop_words)
     period = finest_period(listed) if period == "auto" else _exact_enough(listed, period)

@@ -20,6 +20,7 @@ FREQUENCIES = {
     "minute": "min",
     "second": "s",
 }
+PERIOD_CHOICES = (*FREQUENCIES, "auto")
 PANDAS_YEAR_ZERO = 1970
 # What `choose_period` looks for: enough periods to show a trend, and enough texts to measure each.
 FEWEST_PERIODS, MOST_PERIODS, TEXTS_A_PERIOD = 6, 80, 50

@@ -10,7 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tilm.paper.periods import FREQUENCIES, Calendar, choose_period, exact_times, precision_of
+from tilm.paper.periods import (
+    PERIOD_CHOICES,
+    Calendar,
+    choose_period,
+    exact_times,
+    precision_of,
+)
 from tilm.paper.text import wording
 from tilm.support.errors import TilmError, check_choice, check_texts, storable
 
@@ -36,7 +42,7 @@ class Stream:
         self, times: Iterable[Any], texts: Iterable[str], period: str = "year", name: str = "stream"
     ) -> None:
         self.name = storable(str(name))
-        period = check_choice("period", period, [*FREQUENCIES, "auto"])
+        period = check_choice("period", period, PERIOD_CHOICES)
         listed, given = check_texts("texts", texts), pd.Series(times)
         if len(listed) != len(given) or not listed:
             raise TilmError(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from tilm.paper.periods import FREQUENCIES, Calendar
+from tilm.paper.periods import PERIOD_CHOICES, Calendar
 from tilm.paper.streams import Stream
 from tilm.paper.text import tokenize
 from tilm.reading import columns, exports, markup, times
@@ -166,7 +166,7 @@ def _read(
     encoding: str | None,
 ) -> tuple[pd.DataFrame, Report]:
     """The `time`, `text` and `stream` of each row that is kept."""
-    report = Report(period=check_choice("period", period, [*FREQUENCIES, "auto"]))
+    report = Report(period=check_choice("period", period, PERIOD_CHOICES))
     order = date_order and check_choice("date_order", date_order, ("dmy", "mdy"))
     text_role, time_role = _text_role(text), Role("time", exports.TIMES, time)
     texts, dated = {}, {}

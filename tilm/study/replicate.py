@@ -15,7 +15,7 @@ import psutil
 
 from tilm.datasets.download import download
 from tilm.datasets.venues import venues_in
-from tilm.paper.periods import FREQUENCIES
+from tilm.paper.periods import PERIOD_CHOICES
 from tilm.study import cluster, course, workers
 from tilm.study.batch import run_all, unfinished
 from tilm.study.design import PROTOCOLS
@@ -110,7 +110,7 @@ def _check(values: dict[str, Any]) -> None:
             raise TilmError(f"There is no file or folder {path}; check the path.")
     for name in ("neighbours", "map_venues"):
         venues_in(name, values.get(name, ""))
-    check_choice("period", values.get("period", "auto"), [*FREQUENCIES, "auto"])
+    check_choice("period", values.get("period", "auto"), PERIOD_CHOICES)
 
 
 def _announcement(visits: list[Visit], values: dict[str, Any], jobs: list[Experiment]) -> str:
